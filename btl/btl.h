@@ -1,0 +1,106 @@
+/*
+ * Byte transfer layers. A BTL delivers fragments to a peer reliably and in order, and may also
+ * copy between the two processes' memory directly. It knows no tag or communicator.
+ *
+ * Every function runs under the library's lock, and none blocks. An error that cannot be worked
+ * around ends the job through runtime_fatal().
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+struct btl;
+
+/* The way to one peer. A BTL embeds this in its own state, and owns it. */
+struct btl_endpoint {
+    const struct btl *btl;
+    int peer;
+    size_t max_fragment; /* send_begin() takes this much, sooner or later; at least 1 KiB */
+    size_t eager_limit;  /* larger messages wait for their receive; may span several fragments */
+    size_t piece;        /* a buffer that expose() declines as a whole is tried in such pieces */
+};
+
+enum btl_access {
+    BTL_GET_SOURCE = 1, /* the peer reads it */
+    BTL_GET_TARGET = 2, /* our get writes it */
+    BTL_PUT_SOURCE = 4, /* our put reads it */
+    BTL_PUT_TARGET = 8, /* the peer writes it */
+    /* With one of those: this is a whole message, so decline if pieces would serve better. */
+    BTL_WHOLE = 16,
+};
+
+/* What the peer needs to reach exposed memory. Adding to `address` names a later part of it. */
+struct btl_key {
+    uint64_t address;
+    uint64_t token;
+};
+
+struct btl_region {
+    struct btl_key key;
+    void *registration; /* the BTL's own */
+};
+
+/* One get or put. The caller owns it, and keeps it until `done` has run. */
+struct btl_copy {
+    struct btl_region local;
+    void *address; /* the local bytes, inside `local` */
+    struct btl_key remote;
+    size_t length;
+    /* Runs from poll(). With STATUS_UNAVAILABLE, the caller sends the bytes another way. */
+    void (*done)(struct btl_copy *copy, enum status status);
+    /* The BTL's own, until then */
+    struct btl_copy *next;
+    struct btl_endpoint *endpoint;
+    size_t issued;
+};
+
+/*
+ * Called from poll() for each fragment, which is 8-byte aligned and valid during the call. It may
+ * use any function of the table but poll(). It returns true when a receive has completed: a hint
+ * that poll() should return soon, and leave later fragments where they are.
+ */
+typedef bool btl_deliver_fn(int peer, const void *fragment, size_t length);
+
+struct btl {
+    const char *name;
+
+    /*
+     * Before the job's fence: starts, publishes its address, and pushes its teardown. Returns
+     * STATUS_UNAVAILABLE, silently, if it is of no use here. `needed` is false when the BTLs
+     * before it reach every peer.
+     */
+    enum status (*open)(btl_deliver_fn *deliver, bool needed);
+    /* After the fence. Optional. */
+    enum status (*join)(void);
+    /* Called once for a peer, on first use. NULL if this BTL does not reach it. */
+    struct btl_endpoint *(*endpoint)(int peer);
+
+    /*
+     * Room for a fragment of `length` bytes, 8-byte aligned; or NULL, and the caller tries again
+     * after a poll(). send_commit() follows at once, with the same length.
+     */
+    void *(*send_begin)(struct btl_endpoint *endpoint, size_t length);
+    void (*send_commit)(struct btl_endpoint *endpoint, size_t length);
+
+    /* Delivers and completes what it can. Returns whether anything happened, room gained too. */
+    bool (*poll)(void);
+    /*
+     * Before a sleep: from here on, whatever would make poll() return true rings the rank's bell
+     * (runtime/wait.h). The caller polls once more, then sleeps. Returns the most milliseconds
+     * that the sleep may last, or -1 for no limit. Optional.
+     */
+    int (*arm)(void);
+    /* Whether everything committed has left, so that closing would lose nothing. Optional. */
+    bool (*drained)(void);
+
+    /* Direct copies. Optional, as a group, and so is put. `access` is of enum btl_access. */
+    enum status (*expose)(struct btl_endpoint *endpoint, void *address, size_t length,
+                          unsigned access, struct btl_region *region);
+    void (*withdraw)(struct btl_endpoint *endpoint, struct btl_region *region);
+    /* Any length above 0; the BTL queues and splits. Once a put is done, fragments that are sent
+     * arrive after its bytes. */
+    void (*get)(struct btl_endpoint *endpoint, struct btl_copy *copy);
+    void (*put)(struct btl_endpoint *endpoint, struct btl_copy *copy);
+};
+
+extern const struct btl btl_self, btl_sm, btl_openib;

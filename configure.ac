@@ -1,0 +1,47 @@
+AC_INIT([Pinion], [1.0.0], [], [pinion])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+dnl PINION_REQUIRE(VARIABLE, pkg-config module, Debian package)
+AC_DEFUN([PINION_REQUIRE],
+    [PKG_CHECK_MODULES([$1], [$2], [],
+        [AC_MSG_ERROR([$2 was not found: install the package $3])])])
+
+PINION_REQUIRE([PMIX], [pmix >= 4.0], [libpmix-dev])
+PINION_REQUIRE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
+PINION_REQUIRE([EVENT], [libevent_core], [libevent-dev])
+
+AC_ARG_WITH([verbs],
+    [AS_HELP_STRING([--without-verbs], [leave out the InfiniBand and RoCE transport])],
+    [], [with_verbs=yes])
+AS_IF([test "$with_verbs" != no],
+    [PINION_REQUIRE([VERBS], [libibverbs], [libibverbs-dev, or configure --without-verbs])
+     AC_DEFINE([PINION_VERBS], [1], [Build the openib transport])])
+AM_CONDITIONAL([VERBS], [test "$with_verbs" != no])
+
+AC_ARG_ENABLE([registration-cache],
+    [AS_HELP_STRING([--disable-registration-cache],
+        [build no memory hooks, and register memory for each transfer])],
+    [], [enable_registration_cache=yes])
+AS_IF([test "$enable_registration_cache" != no],
+    [AC_DEFINE([PINION_RCACHE], [1], [Build the memory hooks and cache registrations])])
+AM_CONDITIONAL([RCACHE], [test "$enable_registration_cache" != no])
+
+AC_ARG_ENABLE([werror],
+    [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

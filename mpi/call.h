@@ -1,0 +1,91 @@
+/*
+ * What every entry point does: take the lock, check arguments, and raise errors.
+ *
+ *     ALIAS(MPI_Comm_rank);
+ *     int PMPI_Comm_rank(MPI_Comm handle, int *rank)
+ *     {
+ *         ENTER(call);
+ *         struct comm *comm = comm_resolve(&call, handle);
+ *         if (!comm || !check_pointer(&call, rank, "rank"))
+ *             return call.error;
+ *         ...
+ *
+ * A check or a resolver that fails has run the error handler and set call.error. Resolving a
+ * communicator or a window makes it the one whose handler runs.
+ */
+#pragma once
+
+#include "runtime/lock.h"
+
+#pragma GCC visibility push(default)
+#include <mpi.h>
+#pragma GCC visibility pop
+
+/* The weak MPI_ name over the strong PMPI_ one, so that a profiling library can take its place. */
+#define ALIAS(name) extern __typeof__(P##name) name __attribute__((weak, alias("P" #name)))
+
+enum call_phase {
+    PHASE_BEFORE_INIT,
+    PHASE_RUNNING,
+    PHASE_FINALIZED
+};
+extern HIDDEN _Atomic enum call_phase call_phase;
+
+/* Embedded in each communicator and window. */
+struct error_target {
+    struct errhandler *handler;
+    void *handle; /* the MPI_Comm or MPI_Win that the handler is given */
+};
+
+struct call {
+    const char *name;            /* the PMPI_ function */
+    struct error_target *target; /* NULL: MPI_COMM_SELF's handler, or the initial one */
+    int error;
+};
+
+/* Runs the error handler for this class, sets call->error, and returns it. */
+int call_fail(struct call *call, int error_class, const char *format, ...) PRINTF(3)
+    __attribute__((cold));
+/* The same for a lower layer's status, which is not STATUS_OK. */
+int call_fail_status(struct call *call, enum status status) __attribute__((cold));
+int call_fail_phase(struct call *call) __attribute__((cold));
+
+static inline struct call call_enter(const char *name)
+{
+    if (unlikely(runtime_lock.enabled))
+        runtime_lock_acquire();
+    runtime_lock.call = name;
+    return (struct call){.name = name};
+}
+
+static inline void call_leave(const struct call *call)
+{
+    (void)call;
+    if (unlikely(runtime_lock.enabled))
+        runtime_lock_release();
+}
+
+/* For the few functions that the standard allows before MPI_Init and after MPI_Finalize. */
+#define ENTER_ANY_TIME(variable) \
+    struct call variable __attribute__((cleanup(call_leave))) = call_enter(__func__)
+
+#define ENTER(variable)                                                                     \
+    ENTER_ANY_TIME(variable);                                                               \
+    if (unlikely(atomic_load_explicit(&call_phase, memory_order_relaxed) != PHASE_RUNNING)) \
+    return call_fail_phase(&(variable))
+
+static inline bool check_pointer(struct call *call, const void *pointer, const char *argument)
+{
+    if (likely(pointer))
+        return true;
+    call_fail(call, MPI_ERR_ARG, "argument %s is a null pointer", argument);
+    return false;
+}
+
+static inline bool check_count(struct call *call, MPI_Count count, const char *argument)
+{
+    if (likely(count >= 0))
+        return true;
+    call_fail(call, MPI_ERR_COUNT, "argument %s is negative (%lld)", argument, (long long)count);
+    return false;
+}

@@ -1,0 +1,87 @@
+/*
+ * Handles of the objects that a program creates. A handle is not an address: it holds a slot's
+ * number, the object's kind and the slot's generation. So a stale, foreign or garbage handle is
+ * found out without touching memory. Predefined handles are below HANDLE_FIRST, and each kind
+ * resolves its own. Callers hold the library's lock.
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+enum handle_kind {
+    HANDLE_FREE,
+    HANDLE_COMM,
+    HANDLE_GROUP,
+    HANDLE_DATATYPE,
+    HANDLE_OP,
+    HANDLE_REQUEST,
+    HANDLE_MESSAGE,
+    HANDLE_INFO,
+    HANDLE_ERRHANDLER,
+    HANDLE_WIN,
+};
+
+/* The standard ABI keeps the values below this one for predefined handles. */
+#define HANDLE_FIRST 4096U
+
+/* Bits 0-31 of a handle are HANDLE_FIRST + slot, 32-35 the kind, and the rest the generation. */
+#define HANDLE_KIND_SHIFT 32
+#define HANDLE_KIND_MASK ((uint64_t)15 << HANDLE_KIND_SHIFT)
+#define HANDLE_GENERATION ((uint64_t)16 << HANDLE_KIND_SHIFT)
+
+struct handle_slot {
+    uint64_t handle;
+    union {
+        void *object;
+        struct handle_slot *next_free;
+    };
+};
+
+struct handle_table {
+    struct handle_slot *slots;
+    struct handle_slot *free;
+    uint32_t count;
+};
+
+extern HIDDEN struct handle_table handle_table;
+
+void handle_table_grow(void);
+
+/* The result converts to the kind's MPI handle type. */
+static inline void *handle_create(enum handle_kind kind, void *object)
+{
+    if (unlikely(!handle_table.free))
+        handle_table_grow();
+    struct handle_slot *slot = handle_table.free;
+    handle_table.free = slot->next_free;
+    slot->object = object;
+    slot->handle |= (uint64_t)kind << HANDLE_KIND_SHIFT;
+    return (void *)(uintptr_t)slot->handle;
+}
+
+/* NULL unless `handle` names a live object of this kind. */
+static inline void *handle_object(enum handle_kind kind, const void *handle)
+{
+    uint64_t value = (uintptr_t)handle;
+    uint32_t index = (uint32_t)value - HANDLE_FIRST;
+    if (likely(index < handle_table.count && handle_table.slots[index].handle == value &&
+               (value & HANDLE_KIND_MASK) == (uint64_t)kind << HANDLE_KIND_SHIFT))
+        return handle_table.slots[index].object;
+    return NULL;
+}
+
+/* `handle` is live. The object is the caller's to free. */
+static inline void handle_destroy(const void *handle)
+{
+    struct handle_slot *slot = &handle_table.slots[(uint32_t)(uintptr_t)handle - HANDLE_FIRST];
+    slot->handle = (slot->handle & ~HANDLE_KIND_MASK) + HANDLE_GENERATION;
+    slot->next_free = handle_table.free;
+    handle_table.free = slot;
+}
+
+/* For teardown: destroys the live handles of a kind, and passes each one's object to `release`. */
+void handle_destroy_all(enum handle_kind kind, void (*release)(void *object));
+
+/* The integer form, for the _toint and _fromint calls. Predefined handles keep their values. */
+int handle_to_int(const void *handle);
+void *handle_from_int(int value);

@@ -1,0 +1,134 @@
+/*
+ * The point-to-point messaging layer: matching, protocols and flow control over any BTL.
+ *
+ * Callers hold the library's lock and have checked their arguments. They own each request's
+ * memory, and keep it in place until the request is complete. A pending request holds references
+ * to its communicator and its datatype.
+ */
+#pragma once
+
+#include "datatype/datatype.h"
+#include "pml/request.h"
+
+/* The standard ABI's values, so that mpi/ passes them through. */
+enum {
+    PML_ANY_SOURCE = -1,
+    PML_ANY_TAG = -2
+};
+
+/* Opens the transports and exchanges addresses. Collective over the job. */
+enum status pml_start(void);
+/* Makes progress until nothing is left to send, for MPI_Finalize. */
+void pml_drain(void);
+
+/* ---- Communicators ---- */
+
+/* Each communicator has several lanes. A message matches only receives of its own lane. */
+enum pml_lane {
+    PML_LANE_USER,
+    PML_LANE_COLL,
+    PML_LANE_PARTITIONED,
+    PML_LANE_SETUP,
+    PML_LANES
+};
+
+/*
+ * How to reach one rank. Every process numbers its own contexts, and a message carries the
+ * receiver's number. So a new communicator needs one allgather and no agreement, whatever other
+ * threads are creating at the time.
+ */
+struct pml_route {
+    int peer; /* rank in MPI_COMM_WORLD */
+    uint32_t context;
+};
+
+struct pml_comm {
+    int references;
+    int rank; /* this process, as its messages name it */
+    int size; /* of `routes`: an intercommunicator's remote group */
+    uint32_t context;
+    uint32_t collectives; /* how many have started; coll/ makes its tags from it */
+    struct pml_route *routes;
+    struct pml_queues *queues; /* one for each lane */
+    char name[128];
+};
+
+/*
+ * Takes a free context, which accepts messages from then on. The caller fills `routes` before it
+ * sends. Context 0 is the first one made, and contexts are reused after their last release.
+ */
+struct pml_comm *pml_comm_create(int rank, int size);
+void pml_comm_destroy(struct pml_comm *comm);
+
+static inline void pml_comm_retain(struct pml_comm *comm)
+{
+    comm->references++;
+}
+
+static inline void pml_comm_release(struct pml_comm *comm)
+{
+    if (unlikely(--comm->references == 0))
+        pml_comm_destroy(comm);
+}
+
+/* ---- Sending and receiving ---- */
+
+/*
+ * Both start the transfer in `request->transfer`, which the caller has filled, along with
+ * `request->on_complete`. They leave those two unchanged, so a complete request can start again.
+ * If it is complete on return, on_complete does not run.
+ */
+void pml_send_start(struct pml_request *request);
+void pml_receive_start(struct pml_request *request);
+
+/*
+ * Sends contiguous bytes at once, with no request, if they are few and there is room. Otherwise
+ * returns false, having done nothing.
+ */
+bool pml_send_now(struct pml_comm *comm, enum pml_lane lane, int rank, int tag, const void *data,
+                  size_t length);
+
+/* Blocking forms. `status` is always filled; a receive returns STATUS_OK or STATUS_TRUNCATED. */
+void pml_send(const struct pml_transfer *transfer);
+enum status pml_receive(const struct pml_transfer *transfer, struct pml_status *status);
+
+/*
+ * Asks that a started request be withdrawn. A complete send may become pending again, while the
+ * receiver is asked. Once the request is complete, `status.cancelled` tells the outcome.
+ */
+void pml_cancel(struct pml_request *request);
+
+/* The user gave the request up (MPI_Request_free): freeing its buffer is no longer an error. */
+void pml_disown(struct pml_request *request);
+
+/* The oldest unexpected message that matches, or NULL. Makes no progress. */
+struct pml_message *pml_probe(struct pml_comm *comm, enum pml_lane lane, int rank, int tag,
+                              struct pml_status *status);
+/* Takes a message that pml_probe() has just returned out of matching, for MPI_Mprobe. */
+void pml_message_claim(struct pml_message *message);
+/* As pml_receive_start(), for a claimed message, which it frees. */
+void pml_message_receive(struct pml_request *request, struct pml_message *message);
+
+/* ---- Progress ---- */
+
+/* One pass over the transports, for the calls that test. It yields the core to a busy host. */
+void pml_progress(void);
+
+/*
+ * Makes progress until done(argument); spins, then yields, then sleeps, and lets other threads
+ * in. Whoever makes `done` true by other means than progress calls runtime_wait_wake().
+ */
+void pml_wait_until(bool (*done)(void *argument), void *argument);
+/* The same for a condition that changes with no message and no wake-up, such as a shared lock. */
+void pml_poll_until(bool (*done)(void *argument), void *argument);
+/* For the deadlock report: the wait is for a message with this envelope. */
+struct pml_message *pml_probe_wait(struct pml_comm *comm, enum pml_lane lane, int rank, int tag,
+                                   struct pml_status *status);
+
+void pml_wait_pending(struct pml_request *request);
+
+static inline void pml_wait(struct pml_request *request)
+{
+    if (!request->complete)
+        pml_wait_pending(request);
+}

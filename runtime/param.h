@@ -1,0 +1,51 @@
+/*
+ * Run-time parameters. One table in param_table.c declares each, and gives it a field here. In
+ * falling priority a value comes from `--mca NAME VALUE` (which mpirun passes on as the next),
+ * PINION_MCA_NAME, ~/.pinion/mca-params.conf and SYSCONFDIR/pinion-mca-params.conf.
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+enum param_monitor {
+    MONITOR_AUTO,
+    MONITOR_UFFD,
+    MONITOR_HOOKS,
+    MONITOR_NONE,
+    MONITOR_BLIND
+};
+enum param_in_use {
+    IN_USE_OFF,
+    IN_USE_LARGE,
+    IN_USE_ALL
+};
+enum param_deadlock {
+    DEADLOCK_REPORT,
+    DEADLOCK_ABORT,
+    DEADLOCK_IGNORE
+};
+
+/* Strings are never NULL. */
+struct runtime_params {
+    const char *btl;
+    size_t btl_sm_eager_limit;
+    bool btl_sm_cma;
+    const char *btl_openib_if_include;
+    const char *btl_openib_if_exclude;
+    int btl_openib_gid_index; /* -1: choose */
+    size_t pml_unexpected_limit;
+    int memory_monitor;      /* enum param_monitor */
+    int memory_in_use_check; /* enum param_in_use */
+    bool mpi_leave_pinned;
+    int mpi_deadlock; /* enum param_deadlock */
+    bool mpi_show_stats;
+    const char *plm_rsh_agent;
+};
+
+extern HIDDEN struct runtime_params runtime_params;
+
+/* Fills runtime_params from the defaults, the files and the environment. Prints what is wrong. */
+enum status runtime_params_load(void);
+
+/* Whether the `btl` parameter lets the transport `name` be used. */
+bool runtime_params_allow_btl(const char *name);
