@@ -1,0 +1,35 @@
+/*
+ * Process topologies. One never changes once it is made, so duplicates of a communicator share it.
+ */
+#pragma once
+
+#include "mpi/comm.h"
+
+/* Ranks in the order of the blocks of a neighbourhood collective. One may be MPI_PROC_NULL. */
+struct topo_neighbours {
+    int count;
+    int *ranks;
+    int *weights; /* NULL unless it is a weighted distributed graph */
+};
+
+struct topo {
+    int references;
+    int kind; /* MPI_CART, MPI_GRAPH or MPI_DIST_GRAPH */
+    /*
+     * MPI_CART lists, for each dimension, the neighbour below and then the one above. They may be
+     * the same rank: what is sent as block i must arrive as block i ^ 1.
+     */
+    struct topo_neighbours in, out;
+    struct {
+        int ndims;
+        int *dims, *periods;
+    } cart;
+    struct {
+        int *index, *edges; /* there is a node for each rank */
+    } graph;
+};
+
+/* The topology of `comm`; or NULL, with MPI_ERR_TOPOLOGY raised. */
+const struct topo *topo_require(struct call *call, const struct comm *comm);
+
+void topo_release(struct topo *topo);
