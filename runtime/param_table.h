@@ -1,0 +1,54 @@
+/*
+ * The one table of parameters, and the rules for their values. The library, mpirun, pinion-info
+ * and the reference page all go by it. Nothing here prints.
+ */
+#pragma once
+
+#include "runtime/param.h"
+#include "runtime/text.h"
+
+#define PARAM_ENVIRONMENT_PREFIX "PINION_MCA_"
+
+enum param_type {
+    PARAM_BOOL,
+    PARAM_INT,
+    PARAM_SIZE, /* bytes, with an optional K, M or G */
+    PARAM_STRING,
+    PARAM_CHOICE,
+    PARAM_TRANSPORTS, /* "sm,self", or "^openib" for all but those */
+};
+
+struct param {
+    const char *name;
+    enum param_type type;
+    size_t offset; /* of its field in struct runtime_params */
+    const char *default_value;
+    const char *help;
+    const char *const *choices; /* PARAM_CHOICE: in the order of its enum, then NULL */
+    int64_t least, most;        /* PARAM_INT and PARAM_SIZE */
+};
+
+extern HIDDEN const struct param param_table[];
+extern HIDDEN const size_t param_count;
+
+/* NULL if there is no such parameter. */
+const struct param *param_find(const char *name);
+
+enum param_verdict {
+    PARAM_VALID,
+    PARAM_FOREIGN, /* Open MPI's, and means nothing here: warn, and go on without it */
+    PARAM_INVALID, /* an unknown name or a bad value: an error */
+};
+
+/*
+ * Judges one setting. Unless it is valid, `message` is one line with the cause and the nearest
+ * name. mpirun passes a valid --mca on in the environment; of a foreign one it warns itself, and
+ * passes nothing on.
+ */
+enum param_verdict param_check(const char *name, const char *value, char message[TEXT_ERROR_SIZE]);
+
+/*
+ * Fills runtime_params from the defaults, the files and the environment. `warn` gets one line for
+ * each foreign parameter. mpirun gives NULL, because rank 0 will warn of the same ones.
+ */
+enum status param_read_all(void (*warn)(const char *message), char error[TEXT_ERROR_SIZE]);
