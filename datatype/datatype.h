@@ -8,14 +8,72 @@
 
 #include "runtime/base.h"
 
+/* What a predefined type holds. The names of MPI map onto these, several to one. */
+enum datatype_scalar {
+    DATATYPE_INT8,
+    DATATYPE_INT16,
+    DATATYPE_INT32,
+    DATATYPE_INT64,
+    DATATYPE_INT128,
+    DATATYPE_UINT8,
+    DATATYPE_UINT16,
+    DATATYPE_UINT32,
+    DATATYPE_UINT64,
+    DATATYPE_HALF,
+    DATATYPE_FLOAT,
+    DATATYPE_DOUBLE,
+    DATATYPE_LONG_DOUBLE,
+    DATATYPE_QUAD,
+    DATATYPE_HALF_COMPLEX,
+    DATATYPE_FLOAT_COMPLEX,
+    DATATYPE_DOUBLE_COMPLEX,
+    DATATYPE_LONG_DOUBLE_COMPLEX,
+    DATATYPE_QUAD_COMPLEX,
+    /* Pairs of a value and an index. */
+    DATATYPE_SHORT_INT,
+    DATATYPE_INT_INT,
+    DATATYPE_LONG_INT,
+    DATATYPE_FLOAT_INT,
+    DATATYPE_DOUBLE_INT,
+    DATATYPE_LONG_DOUBLE_INT,
+    DATATYPE_FLOAT_FLOAT,
+    DATATYPE_DOUBLE_DOUBLE,
+    DATATYPE_SCALARS
+};
+
+/* `count` runs of `length` bytes, `stride` apart, the first at `start`. */
+struct datatype_runs {
+    ptrdiff_t start, stride;
+    size_t length, count;
+};
+
+/* `count` copies of `type`, `stride` bytes apart, the first at `displacement`. */
+struct datatype_block {
+    struct datatype *type;
+    size_t count;
+    ptrdiff_t displacement, stride;
+    size_t offset; /* where it starts in the packed form of the type that holds it */
+};
+
+/* A basic element, or a list of blocks of other types. Only `references` ever changes. */
 struct datatype {
     int references;  /* a predefined type's never reach 0 */
     bool contiguous; /* any count of it is one run of bytes, in order, from true_lb */
+    bool resized;    /* lb and extent were set, here or in a part, and do not follow the data */
     size_t size;
     ptrdiff_t lb, extent;
     ptrdiff_t true_lb, true_extent;
+
+    struct datatype_runs runs; /* all its data, if so regular; otherwise runs.count is 0 */
+    size_t block_count;
+    struct datatype_block *blocks; /* none of them is empty */
+    size_t elements;               /* basic ones */
+    size_t alignment;
+    struct datatype_recipe *recipe; /* NULL in predefined types and inner parts */
+    struct datatype *next_dead;
 };
 
+extern HIDDEN struct datatype datatype_scalars[DATATYPE_SCALARS];
 extern HIDDEN struct datatype *const datatype_byte;
 
 void datatype_destroy(struct datatype *type);
@@ -59,3 +117,12 @@ size_t datatype_span(const struct datatype *type, size_t count, ptrdiff_t *first
 /* Whether a data byte, not a hole, lies in [start, end). Allocates nothing and changes nothing. */
 bool datatype_touches(const struct datatype *type, const void *buffer, size_t count,
                       uintptr_t start, uintptr_t end);
+
+/* The basic elements in `bytes` of the packed form. False if those end inside an element. */
+bool datatype_bytes_to_elements(const struct datatype *type, size_t bytes, size_t *elements);
+
+/* The reverse. False if the result would pass PTRDIFF_MAX, or an empty type is asked for some. */
+bool datatype_elements_to_bytes(const struct datatype *type, size_t elements, size_t *bytes);
+
+/* Whether the size and the span of `count` elements are both at most PTRDIFF_MAX. */
+bool datatype_count_fits(const struct datatype *type, size_t count);
