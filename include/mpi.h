@@ -428,6 +428,8 @@ typedef int MPI_Datarep_conversion_function_c(void *user_buffer, MPI_Datatype da
 /* Declares MPI_x and PMPI_x, the name through which a profiling library reaches the real one. */
 #define PINION_TWIN(name, parameters) name parameters, P##name parameters
 
+/* clang-format off */
+
 /* Starting and ending */
 int PINION_TWIN(MPI_Abort, (MPI_Comm comm, int errorcode));
 int PINION_TWIN(MPI_Finalize, (void));
@@ -439,7 +441,7 @@ int PINION_TWIN(MPI_Is_thread_main, (int *flag));
 int PINION_TWIN(MPI_Query_thread, (int *provided));
 
 /* The environment */
-int PINION_TWIN(MPI_Abi_get_info, (MPI_Info * info));
+int PINION_TWIN(MPI_Abi_get_info, (MPI_Info *info));
 int PINION_TWIN(MPI_Abi_get_version, (int *abi_major, int *abi_minor));
 int PINION_TWIN(MPI_Alloc_mem, (MPI_Aint size, MPI_Info info, void *baseptr));
 int PINION_TWIN(MPI_Free_mem, (void *base));
@@ -541,7 +543,7 @@ int PINION_TWIN(MPI_Ssend_init, (const void *buf, int count, MPI_Datatype dataty
                                  int tag, MPI_Comm comm, MPI_Request *request));
 int PINION_TWIN(MPI_Ssend_init_c, (const void *buf, MPI_Count count, MPI_Datatype datatype,
                                    int dest, int tag, MPI_Comm comm, MPI_Request *request));
-int PINION_TWIN(MPI_Start, (MPI_Request * request));
+int PINION_TWIN(MPI_Start, (MPI_Request *request));
 int PINION_TWIN(MPI_Startall, (int count, MPI_Request array_of_requests[]));
 
 /* Partitioned communication */
@@ -551,7 +553,7 @@ int PINION_TWIN(MPI_Pready_list,
                 (int length, const int array_of_partitions[], MPI_Request request));
 int PINION_TWIN(MPI_Pready_range, (int partition_low, int partition_high, MPI_Request request));
 int PINION_TWIN(MPI_Precv_init,
-                (void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest,
+                (void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int source,
                  int tag, MPI_Comm comm, MPI_Info info, MPI_Request *request));
 int PINION_TWIN(MPI_Psend_init,
                 (const void *buf, int partitions, MPI_Count count, MPI_Datatype datatype, int dest,
@@ -579,7 +581,7 @@ int PINION_TWIN(MPI_Buffer_attach_c, (void *buffer, MPI_Count size));
 int PINION_TWIN(MPI_Buffer_detach, (void *buffer_addr, int *size));
 int PINION_TWIN(MPI_Buffer_detach_c, (void *buffer_addr, MPI_Count *size));
 int PINION_TWIN(MPI_Buffer_flush, (void));
-int PINION_TWIN(MPI_Buffer_iflush, (MPI_Request * request));
+int PINION_TWIN(MPI_Buffer_iflush, (MPI_Request *request));
 int PINION_TWIN(MPI_Comm_attach_buffer, (MPI_Comm comm, void *buffer, int size));
 int PINION_TWIN(MPI_Comm_attach_buffer_c, (MPI_Comm comm, void *buffer, MPI_Count size));
 int PINION_TWIN(MPI_Comm_detach_buffer, (MPI_Comm comm, void *buffer_addr, int *size));
@@ -588,12 +590,12 @@ int PINION_TWIN(MPI_Comm_flush_buffer, (MPI_Comm comm));
 int PINION_TWIN(MPI_Comm_iflush_buffer, (MPI_Comm comm, MPI_Request *request));
 
 /* Completing requests */
-int PINION_TWIN(MPI_Cancel, (MPI_Request * request));
+int PINION_TWIN(MPI_Cancel, (MPI_Request *request));
 int PINION_TWIN(MPI_Grequest_complete, (MPI_Request request));
 int PINION_TWIN(MPI_Grequest_start,
-                (MPI_Grequest_query_function * query_fn, MPI_Grequest_free_function *free_fn,
+                (MPI_Grequest_query_function *query_fn, MPI_Grequest_free_function *free_fn,
                  MPI_Grequest_cancel_function *cancel_fn, void *extra_state, MPI_Request *request));
-int PINION_TWIN(MPI_Request_free, (MPI_Request * request));
+int PINION_TWIN(MPI_Request_free, (MPI_Request *request));
 int PINION_TWIN(MPI_Request_get_status, (MPI_Request request, int *flag, MPI_Status *status));
 int PINION_TWIN(MPI_Request_get_status_all, (int count, const MPI_Request array_of_requests[],
                                              int *flag, MPI_Status *array_of_statuses));
@@ -602,14 +604,14 @@ int PINION_TWIN(MPI_Request_get_status_any, (int count, const MPI_Request array_
 int PINION_TWIN(MPI_Request_get_status_some,
                 (int incount, const MPI_Request array_of_requests[], int *outcount,
                  int array_of_indices[], MPI_Status *array_of_statuses));
-int PINION_TWIN(MPI_Test, (MPI_Request * request, int *flag, MPI_Status *status));
+int PINION_TWIN(MPI_Test, (MPI_Request *request, int *flag, MPI_Status *status));
 int PINION_TWIN(MPI_Testall, (int count, MPI_Request array_of_requests[], int *flag,
                               MPI_Status *array_of_statuses));
 int PINION_TWIN(MPI_Testany, (int count, MPI_Request array_of_requests[], int *indx, int *flag,
                               MPI_Status *status));
 int PINION_TWIN(MPI_Testsome, (int incount, MPI_Request array_of_requests[], int *outcount,
                                int array_of_indices[], MPI_Status *array_of_statuses));
-int PINION_TWIN(MPI_Wait, (MPI_Request * request, MPI_Status *status));
+int PINION_TWIN(MPI_Wait, (MPI_Request *request, MPI_Status *status));
 int PINION_TWIN(MPI_Waitall,
                 (int count, MPI_Request array_of_requests[], MPI_Status *array_of_statuses));
 int PINION_TWIN(MPI_Waitany,
@@ -629,19 +631,19 @@ int PINION_TWIN(MPI_Get_elements_x,
 int PINION_TWIN(MPI_Status_get_error, (const MPI_Status *status, int *error));
 int PINION_TWIN(MPI_Status_get_source, (const MPI_Status *status, int *source));
 int PINION_TWIN(MPI_Status_get_tag, (const MPI_Status *status, int *tag));
-int PINION_TWIN(MPI_Status_set_cancelled, (MPI_Status * status, int flag));
-int PINION_TWIN(MPI_Status_set_elements, (MPI_Status * status, MPI_Datatype datatype, int count));
+int PINION_TWIN(MPI_Status_set_cancelled, (MPI_Status *status, int flag));
+int PINION_TWIN(MPI_Status_set_elements, (MPI_Status *status, MPI_Datatype datatype, int count));
 int PINION_TWIN(MPI_Status_set_elements_c,
-                (MPI_Status * status, MPI_Datatype datatype, MPI_Count count));
+                (MPI_Status *status, MPI_Datatype datatype, MPI_Count count));
 int PINION_TWIN(MPI_Status_set_elements_x,
-                (MPI_Status * status, MPI_Datatype datatype, MPI_Count count));
-int PINION_TWIN(MPI_Status_set_error, (MPI_Status * status, int error));
-int PINION_TWIN(MPI_Status_set_source, (MPI_Status * status, int source));
-int PINION_TWIN(MPI_Status_set_tag, (MPI_Status * status, int tag));
+                (MPI_Status *status, MPI_Datatype datatype, MPI_Count count));
+int PINION_TWIN(MPI_Status_set_error, (MPI_Status *status, int error));
+int PINION_TWIN(MPI_Status_set_source, (MPI_Status *status, int source));
+int PINION_TWIN(MPI_Status_set_tag, (MPI_Status *status, int tag));
 int PINION_TWIN(MPI_Test_cancelled, (const MPI_Status *status, int *flag));
 
 /* Making datatypes */
-int PINION_TWIN(MPI_Type_commit, (MPI_Datatype * datatype));
+int PINION_TWIN(MPI_Type_commit, (MPI_Datatype *datatype));
 int PINION_TWIN(MPI_Type_contiguous, (int count, MPI_Datatype oldtype, MPI_Datatype *newtype));
 int PINION_TWIN(MPI_Type_contiguous_c,
                 (MPI_Count count, MPI_Datatype oldtype, MPI_Datatype *newtype));
@@ -699,7 +701,7 @@ int PINION_TWIN(MPI_Type_create_subarray_c,
                  const MPI_Count array_of_starts[], int order, MPI_Datatype oldtype,
                  MPI_Datatype *newtype));
 int PINION_TWIN(MPI_Type_dup, (MPI_Datatype oldtype, MPI_Datatype *newtype));
-int PINION_TWIN(MPI_Type_free, (MPI_Datatype * datatype));
+int PINION_TWIN(MPI_Type_free, (MPI_Datatype *datatype));
 int PINION_TWIN(MPI_Type_indexed,
                 (int count, const int array_of_blocklengths[], const int array_of_displacements[],
                  MPI_Datatype oldtype, MPI_Datatype *newtype));
@@ -763,8 +765,8 @@ int PINION_TWIN(MPI_Unpack_c,
 
 /* Reduction operations */
 int PINION_TWIN(MPI_Op_commutative, (MPI_Op op, int *commute));
-int PINION_TWIN(MPI_Op_create, (MPI_User_function * user_fn, int commute, MPI_Op *op));
-int PINION_TWIN(MPI_Op_free, (MPI_Op * op));
+int PINION_TWIN(MPI_Op_create, (MPI_User_function *user_fn, int commute, MPI_Op *op));
+int PINION_TWIN(MPI_Op_free, (MPI_Op *op));
 int PINION_TWIN(MPI_Reduce_local,
                 (const void *inbuf, void *inoutbuf, int count, MPI_Datatype datatype, MPI_Op op));
 
@@ -906,7 +908,7 @@ int PINION_TWIN(MPI_Iscatterv,
 int PINION_TWIN(MPI_Group_compare, (MPI_Group group1, MPI_Group group2, int *result));
 int PINION_TWIN(MPI_Group_difference, (MPI_Group group1, MPI_Group group2, MPI_Group *newgroup));
 int PINION_TWIN(MPI_Group_excl, (MPI_Group group, int n, const int ranks[], MPI_Group *newgroup));
-int PINION_TWIN(MPI_Group_free, (MPI_Group * group));
+int PINION_TWIN(MPI_Group_free, (MPI_Group *group));
 int PINION_TWIN(MPI_Group_incl, (MPI_Group group, int n, const int ranks[], MPI_Group *newgroup));
 int PINION_TWIN(MPI_Group_intersection, (MPI_Group group1, MPI_Group group2, MPI_Group *newgroup));
 int PINION_TWIN(MPI_Group_range_excl,
@@ -926,10 +928,10 @@ int PINION_TWIN(MPI_Comm_create_group,
                 (MPI_Comm comm, MPI_Group group, int tag, MPI_Comm *newcomm));
 int PINION_TWIN(MPI_Comm_dup, (MPI_Comm comm, MPI_Comm *newcomm));
 int PINION_TWIN(MPI_Comm_dup_with_info, (MPI_Comm comm, MPI_Info info, MPI_Comm *newcomm));
-int PINION_TWIN(MPI_Comm_free, (MPI_Comm * comm));
+int PINION_TWIN(MPI_Comm_free, (MPI_Comm *comm));
 int PINION_TWIN(MPI_Comm_get_info, (MPI_Comm comm, MPI_Info *info_used));
 int PINION_TWIN(MPI_Comm_get_name, (MPI_Comm comm, char *comm_name, int *resultlen));
-int PINION_TWIN(MPI_Comm_get_parent, (MPI_Comm * parent));
+int PINION_TWIN(MPI_Comm_get_parent, (MPI_Comm *parent));
 int PINION_TWIN(MPI_Comm_group, (MPI_Comm comm, MPI_Group *group));
 int PINION_TWIN(MPI_Comm_idup, (MPI_Comm comm, MPI_Comm *newcomm, MPI_Request *request));
 int PINION_TWIN(MPI_Comm_idup_with_info,
@@ -987,11 +989,11 @@ int PINION_TWIN(MPI_Graphdims_get, (MPI_Comm comm, int *nnodes, int *nedges));
 int PINION_TWIN(MPI_Topo_test, (MPI_Comm comm, int *status));
 
 /* Info objects */
-int PINION_TWIN(MPI_Info_create, (MPI_Info * info));
+int PINION_TWIN(MPI_Info_create, (MPI_Info *info));
 int PINION_TWIN(MPI_Info_create_env, (int argc, char *argv[], MPI_Info *info));
 int PINION_TWIN(MPI_Info_delete, (MPI_Info info, const char *key));
 int PINION_TWIN(MPI_Info_dup, (MPI_Info info, MPI_Info *newinfo));
-int PINION_TWIN(MPI_Info_free, (MPI_Info * info));
+int PINION_TWIN(MPI_Info_free, (MPI_Info *info));
 int PINION_TWIN(MPI_Info_get,
                 (MPI_Info info, const char *key, int valuelen, char *value, int *flag));
 int PINION_TWIN(MPI_Info_get_nkeys, (MPI_Info info, int *nkeys));
@@ -1012,7 +1014,7 @@ int PINION_TWIN(MPI_Win_create, (void *base, MPI_Aint size, int disp_unit, MPI_I
 int PINION_TWIN(MPI_Win_create_dynamic, (MPI_Info info, MPI_Comm comm, MPI_Win *win));
 int PINION_TWIN(MPI_Win_detach, (MPI_Win win, const void *base));
 int PINION_TWIN(MPI_Win_fence, (int assert, MPI_Win win));
-int PINION_TWIN(MPI_Win_free, (MPI_Win * win));
+int PINION_TWIN(MPI_Win_free, (MPI_Win *win));
 int PINION_TWIN(MPI_Win_get_group, (MPI_Win win, MPI_Group *group));
 int PINION_TWIN(MPI_Win_get_info, (MPI_Win win, MPI_Info *info_used));
 int PINION_TWIN(MPI_Win_get_name, (MPI_Win win, char *win_name, int *resultlen));
@@ -1030,7 +1032,7 @@ int PINION_TWIN(MPI_Win_unlock_all, (MPI_Win win));
 int PINION_TWIN(MPI_Attr_delete, (MPI_Comm comm, int keyval));
 int PINION_TWIN(MPI_Attr_get, (MPI_Comm comm, int keyval, void *attribute_val, int *flag));
 int PINION_TWIN(MPI_Attr_put, (MPI_Comm comm, int keyval, void *attribute_val));
-int PINION_TWIN(MPI_Comm_create_keyval, (MPI_Comm_copy_attr_function * comm_copy_attr_fn,
+int PINION_TWIN(MPI_Comm_create_keyval, (MPI_Comm_copy_attr_function *comm_copy_attr_fn,
                                          MPI_Comm_delete_attr_function *comm_delete_attr_fn,
                                          int *comm_keyval, void *extra_state));
 int PINION_TWIN(MPI_Comm_delete_attr, (MPI_Comm comm, int comm_keyval));
@@ -1038,10 +1040,10 @@ int PINION_TWIN(MPI_Comm_free_keyval, (int *comm_keyval));
 int PINION_TWIN(MPI_Comm_get_attr,
                 (MPI_Comm comm, int comm_keyval, void *attribute_val, int *flag));
 int PINION_TWIN(MPI_Comm_set_attr, (MPI_Comm comm, int comm_keyval, void *attribute_val));
-int PINION_TWIN(MPI_Keyval_create, (MPI_Copy_function * copy_fn, MPI_Delete_function *delete_fn,
+int PINION_TWIN(MPI_Keyval_create, (MPI_Copy_function *copy_fn, MPI_Delete_function *delete_fn,
                                     int *keyval, void *extra_state));
 int PINION_TWIN(MPI_Keyval_free, (int *keyval));
-int PINION_TWIN(MPI_Type_create_keyval, (MPI_Type_copy_attr_function * type_copy_attr_fn,
+int PINION_TWIN(MPI_Type_create_keyval, (MPI_Type_copy_attr_function *type_copy_attr_fn,
                                          MPI_Type_delete_attr_function *type_delete_attr_fn,
                                          int *type_keyval, void *extra_state));
 int PINION_TWIN(MPI_Type_delete_attr, (MPI_Datatype datatype, int type_keyval));
@@ -1049,7 +1051,7 @@ int PINION_TWIN(MPI_Type_free_keyval, (int *type_keyval));
 int PINION_TWIN(MPI_Type_get_attr,
                 (MPI_Datatype datatype, int type_keyval, void *attribute_val, int *flag));
 int PINION_TWIN(MPI_Type_set_attr, (MPI_Datatype datatype, int type_keyval, void *attribute_val));
-int PINION_TWIN(MPI_Win_create_keyval, (MPI_Win_copy_attr_function * win_copy_attr_fn,
+int PINION_TWIN(MPI_Win_create_keyval, (MPI_Win_copy_attr_function *win_copy_attr_fn,
                                         MPI_Win_delete_attr_function *win_delete_attr_fn,
                                         int *win_keyval, void *extra_state));
 int PINION_TWIN(MPI_Win_delete_attr, (MPI_Win win, int win_keyval));
@@ -1063,10 +1065,10 @@ int PINION_TWIN(MPI_Add_error_code, (int errorclass, int *errorcode));
 int PINION_TWIN(MPI_Add_error_string, (int errorcode, const char *string));
 int PINION_TWIN(MPI_Comm_call_errhandler, (MPI_Comm comm, int errorcode));
 int PINION_TWIN(MPI_Comm_create_errhandler,
-                (MPI_Comm_errhandler_function * comm_errhandler_fn, MPI_Errhandler *errhandler));
+                (MPI_Comm_errhandler_function *comm_errhandler_fn, MPI_Errhandler *errhandler));
 int PINION_TWIN(MPI_Comm_get_errhandler, (MPI_Comm comm, MPI_Errhandler *errhandler));
 int PINION_TWIN(MPI_Comm_set_errhandler, (MPI_Comm comm, MPI_Errhandler errhandler));
-int PINION_TWIN(MPI_Errhandler_free, (MPI_Errhandler * errhandler));
+int PINION_TWIN(MPI_Errhandler_free, (MPI_Errhandler *errhandler));
 int PINION_TWIN(MPI_Error_class, (int errorcode, int *errorclass));
 int PINION_TWIN(MPI_Error_string, (int errorcode, char *string, int *resultlen));
 int PINION_TWIN(MPI_Remove_error_class, (int errorclass));
@@ -1094,6 +1096,8 @@ MPI_Datatype PINION_TWIN(MPI_Type_fromint, (int datatype));
 int PINION_TWIN(MPI_Type_toint, (MPI_Datatype datatype));
 MPI_Win PINION_TWIN(MPI_Win_fromint, (int win));
 int PINION_TWIN(MPI_Win_toint, (MPI_Win win));
+
+/* clang-format on */
 
 #undef PINION_TWIN
 
