@@ -9,6 +9,7 @@ bin_PROGRAMS =
 bin_SCRIPTS =
 include_HEADERS =
 lib_LTLIBRARIES =
+dist_man1_MANS =
 CLEANFILES =
 EXTRA_DIST = autogen.sh
 
@@ -30,6 +31,7 @@ include mpi/build.am
 include include/build.am
 include tools/build.am
 include tools/mpirun/build.am
+include tools/site/build.am
 include tests/build.am
 
 # nodelete: the library's threads may outlive a dlclose.
