@@ -1,0 +1,43 @@
+# How tests/run builds test programs. It is read after the generated Makefile, for its variables.
+
+test_prefix := $(abs_builddir)/test-prefix
+test_cppflags = -include config.h -I$(srcdir) -I$(srcdir)/tests -MMD -MP -MF $@.d $(CPPFLAGS)
+test_archives := $(foreach library,$(noinst_LTLIBRARIES), \
+	$(dir $(library)).libs/$(notdir $(library:.la=.a)))
+test_libs = $$(sed -n "s/^dependency_libs='\(.*\)'/\1/p" $(noinst_LTLIBRARIES))
+# A source file asks for more with a line such as "// flags: -ldl".
+own_flags = $$(sed -n 's|^// flags:||p' $<)
+
+# Every folder is named, in case configure was given one that is not under its prefix.
+test-prefix/installed: $(lib_LTLIBRARIES) $(bin_PROGRAMS) $(include_HEADERS) $(site_templates) \
+		$(dist_pkgdata_DATA) $(dist_man1_MANS) Makefile
+	@echo "  INSTALL  $(test_prefix)"
+	@mkdir -p test-build
+	@$(MAKE) -j1 install DESTDIR= prefix=$(test_prefix) exec_prefix=$(test_prefix) \
+		bindir=$(test_prefix)/bin libdir=$(test_prefix)/lib sysconfdir=$(test_prefix)/etc \
+		includedir=$(test_prefix)/include datarootdir=$(test_prefix)/share \
+		datadir=$(test_prefix)/share mandir=$(test_prefix)/share/man \
+		docdir=$(test_prefix)/share/doc/pinion INSTALL='$(INSTALL) -p' \
+		>test-build/install.log 2>&1 || { cat test-build/install.log; exit 1; }
+	@touch $@
+
+unit_sources := $(wildcard $(srcdir)/tests/*/unit_*.c $(srcdir)/tests/*/*/unit_*.c)
+unit_programs := $(unit_sources:$(srcdir)/tests/%.c=test-build/%)
+
+$(unit_programs): test-build/%: $(srcdir)/tests/%.c $(noinst_LTLIBRARIES)
+	@mkdir -p $(@D)
+	$(AM_V_CC)$(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(VERBS_CFLAGS) $(EVENT_CFLAGS) -I$(srcdir)/tests \
+		-MMD -MP -MF $@.d $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
+		-Wl,--start-group $(test_archives) -Wl,--end-group $(test_libs) $(own_flags) -lcmocka -lm
+
+test-build/%: $(srcdir)/tests/%.c | test-prefix/installed
+	@mkdir -p $(@D)
+	$(AM_V_CC)test-prefix/bin/mpicc $(test_cppflags) -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) \
+		$(LDFLAGS) -o $@ $< $(own_flags) -lm
+
+test-build/%: $(srcdir)/tests/%.cpp | test-prefix/installed
+	@mkdir -p $(@D)
+	$(AM_V_CC)test-prefix/bin/mpicxx $(test_cppflags) -pthread \
+		$(filter-out %-prototypes,$(WARNINGS)) $(CXXFLAGS) $(LDFLAGS) -o $@ $< $(own_flags)
+
+-include $(wildcard test-build/*/*.d test-build/*/*/*.d)
