@@ -8,6 +8,7 @@
 #include "runtime/text.h"
 
 #define PARAM_ENVIRONMENT_PREFIX "PINION_MCA_"
+#define PARAM_VALUE_SIZE 512
 
 enum param_type {
     PARAM_BOOL,
@@ -28,11 +29,24 @@ struct param {
     int64_t least, most;        /* PARAM_INT and PARAM_SIZE */
 };
 
+/* What a parameter is set to, as it was typed, and where. */
+struct param_setting {
+    char value[PARAM_VALUE_SIZE];
+    const char *source; /* "default", "site file", "user file" or "environment" */
+};
+
 extern HIDDEN const struct param param_table[];
 extern HIDDEN const size_t param_count;
+extern HIDDEN struct param_setting param_settings[]; /* in the table's order */
 
 /* NULL if there is no such parameter. */
 const struct param *param_find(const char *name);
+
+/* The values that it takes, such as "off, large or all". */
+void param_describe_values(const struct param *param, char *text, size_t size);
+
+/* Makes a valid value the current one, in runtime_params and in param_settings. */
+void param_set(const struct param *param, const char *value, const char *source);
 
 enum param_verdict {
     PARAM_VALID,
@@ -52,3 +66,6 @@ enum param_verdict param_check(const char *name, const char *value, char message
  * each foreign parameter. mpirun gives NULL, because rank 0 will warn of the same ones.
  */
 enum status param_read_all(void (*warn)(const char *message), char error[TEXT_ERROR_SIZE]);
+/* The part of that which reads one open file. */
+enum status param_read_file(struct text *file, const char *source,
+                            void (*warn)(const char *message));

@@ -1,0 +1,419 @@
+#include "runtime/job.h"
+
+#include "runtime/launch.h"
+#include "runtime/locality.h"
+#include "runtime/message.h"
+#include "runtime/teardown.h"
+#include "runtime/text.h"
+#include "runtime/thread.h"
+
+#include <limits.h>
+#include <pmix.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct runtime_job runtime_job;
+
+/* What this rank has published. It answers for itself from here, so a singleton needs no PMIx. */
+struct record {
+    struct record *next;
+    char *key;
+    size_t size;
+    char value[];
+};
+
+static struct {
+    _Atomic pid_t pid; /* of the connected process, else 0: a forked child has no connection */
+    pmix_proc_t self;
+    int threads;
+    bool locality_pending;
+    struct record *records;
+    _Atomic(void (*)(void)) describe;
+    _Atomic int abort_status;
+    _Atomic bool aborting;
+} client;
+
+static _Thread_local bool on_pmix_thread;
+
+static bool connected(void)
+{
+    return atomic_load(&client.pid) == getpid();
+}
+
+static enum status fail(const char *action, pmix_status_t code)
+{
+    runtime_warn("cannot %s: PMIx reports %s", action, PMIx_Error_string(code));
+    return STATUS_FAILED;
+}
+
+/* ---- Asking the launcher ---- */
+
+/*
+ * `how_far` is PMIX_OPTIONAL to look only at what this process holds, or PMIX_IMMEDIATE to ask
+ * the local server too. Without either, PMIx would wait for a missing key to appear.
+ */
+static pmix_status_t get(pmix_rank_t rank, const char *key, const char *how_far,
+                         pmix_value_t **value)
+{
+    pmix_proc_t proc = client.self;
+    proc.rank = rank;
+    pmix_info_t option;
+    PMIx_Info_load(&option, how_far, &(bool){true}, PMIX_BOOL);
+    *value = NULL;
+    return PMIx_Get(&proc, key, &option, 1, value);
+}
+
+static void release(pmix_value_t *value)
+{
+    if (value)
+        PMIX_VALUE_RELEASE(value);
+}
+
+/* Launchers disagree on the types of numbers. */
+static int get_number(pmix_rank_t rank, const char *key, int fallback)
+{
+    pmix_value_t *value;
+    int number = fallback;
+    if (get(rank, key, PMIX_OPTIONAL, &value) == PMIX_SUCCESS) {
+        if (value->type == PMIX_BOOL)
+            number = value->data.flag;
+        else if (value->type == PMIX_INT || value->type == PMIX_INT32)
+            number = value->data.int32;
+        else if (value->type == PMIX_UINT32 && value->data.uint32 <= INT_MAX)
+            number = (int)value->data.uint32;
+    }
+    release(value);
+    return number;
+}
+
+/* The caller frees it. NULL if the launcher did not say. */
+static char *get_string(pmix_rank_t rank, const char *key, const char *how_far)
+{
+    pmix_value_t *value;
+    char *string = NULL;
+    if (get(rank, key, how_far, &value) == PMIX_SUCCESS && value->type == PMIX_STRING &&
+        value->data.string)
+        string = runtime_strdup(value->data.string);
+    release(value);
+    return string;
+}
+
+/* `list` is like "0,2,3", in any order, and is used up. Returns whether it makes sense. */
+static bool set_local_peers(char *list)
+{
+    struct runtime_job *job = &runtime_job;
+    job->local_rank_of = runtime_alloc((size_t)job->size, sizeof(int), "the table of ranks");
+    size_t listed = 0;
+    for (int peer; list; listed++) {
+        if (!text_to_int(strsep(&list, ","), 0, job->size - 1, &peer))
+            return false;
+        job->local_rank_of[peer] = true;
+    }
+
+    job->local_peers = runtime_alloc(listed, sizeof(int), "the table of local ranks");
+    job->local_size = 0;
+    for (int peer = 0; peer < job->size; peer++) {
+        job->local_rank_of[peer] = job->local_rank_of[peer] ? job->local_size : -1;
+        if (job->local_rank_of[peer] >= 0)
+            job->local_peers[job->local_size++] = peer;
+    }
+    job->local_rank = job->local_rank_of[job->rank];
+    return job->local_rank >= 0;
+}
+
+static enum status learn_place(void)
+{
+    struct runtime_job *job = &runtime_job;
+    pmix_rank_t rank = client.self.rank;
+    int size = get_number(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, 0);
+    if (rank >= (pmix_rank_t)size) {
+        runtime_warn("the launcher did not give the job's size (%s)", PMIX_JOB_SIZE);
+        return STATUS_FAILED;
+    }
+    job->rank = (int)rank;
+    job->size = size;
+    job->appnum = get_number(rank, PMIX_APPNUM, 0);
+    job->universe_size = get_number(PMIX_RANK_WILDCARD, PMIX_UNIV_SIZE, size);
+
+    char *host = get_string(rank, PMIX_HOSTNAME, PMIX_OPTIONAL);
+    if (host)
+        snprintf(job->host, sizeof job->host, "%s", host);
+    free(host);
+
+    char *peers = get_string(PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_IMMEDIATE);
+    bool sound = set_local_peers(peers);
+    free(peers);
+    if (!sound) {
+        runtime_warn("the launcher did not list this host's ranks (%s)", PMIX_LOCAL_PEERS);
+        return STATUS_FAILED;
+    }
+
+    int oversubscribed = get_number(PMIX_RANK_WILDCARD, LAUNCH_KEY_OVERSUBSCRIBED, -1);
+    job->oversubscribed = oversubscribed > 0;
+    client.locality_pending = oversubscribed < 0 && job->local_size > 1;
+    return client.locality_pending ? runtime_locality_publish() : STATUS_OK;
+}
+
+/* ---- Events ---- */
+
+static void launcher_lost(void)
+{
+    if (atomic_load(&client.aborting))
+        _exit(atomic_load(&client.abort_status));
+    if (!connected())
+        return; /* this rank is leaving of its own accord */
+    if (runtime_job.local_rank == 0)
+        runtime_warn("the launcher has gone, so this host's ranks are ending too");
+    _exit(1);
+}
+
+static void on_event(size_t handler, pmix_status_t code, const pmix_proc_t *source,
+                     pmix_info_t info[], size_t info_count, pmix_info_t results[],
+                     size_t result_count, pmix_event_notification_cbfunc_fn_t done, void *context)
+{
+    (void)handler, (void)source, (void)info, (void)info_count, (void)results, (void)result_count;
+    on_pmix_thread = true;
+    void (*describe)(void) = atomic_load(&client.describe);
+    if (code == PMIX_ERR_LOST_CONNECTION)
+        launcher_lost();
+    else if (code == LAUNCH_EVENT_DESCRIBE && describe)
+        describe();
+    if (done)
+        done(PMIX_SUCCESS, NULL, 0, NULL, NULL, context);
+}
+
+static enum status listen_for_events(void)
+{
+    pmix_status_t codes[] = {PMIX_ERR_LOST_CONNECTION, LAUNCH_EVENT_DESCRIBE};
+    pmix_status_t handler =
+        PMIx_Register_event_handler(codes, ARRAY_LENGTH(codes), NULL, 0, on_event, NULL, NULL);
+    return handler >= 0 ? STATUS_OK : fail("listen for the launcher's events", handler);
+}
+
+void runtime_job_on_describe(void (*describe)(void))
+{
+    atomic_store(&client.describe, describe);
+}
+
+/* ---- Starting and stopping ---- */
+
+static void disconnect(void)
+{
+    bool was_connected = connected();
+    atomic_store(&client.pid, 0);
+    runtime_thread_adopt(-client.threads);
+    if (was_connected)
+        PMIx_Finalize(NULL, 0);
+}
+
+static pmix_status_t init_pmix(void)
+{
+    /* PMIx's one thread inherits this mask, and so leaves the application's signals alone. */
+    sigset_t all, before;
+    sigfillset(&all);
+    int threads = runtime_thread_count();
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pmix_status_t code = PMIx_Init(&client.self, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    client.threads = threads > 0 && runtime_thread_count() > threads;
+    return code;
+}
+
+static enum status connect_to_launcher(void)
+{
+    pmix_status_t code = init_pmix();
+    if (code == PMIX_ERR_UNREACH) {
+        /* PMIx would go on as a singleton, under the dead job's name; PMIx_Finalize would crash. */
+        runtime_warn("the PMIX_ variables in the environment name a launcher that does not answer. "
+                     "If they are left over from an earlier job, unset them");
+        return STATUS_FAILED;
+    }
+    if (code != PMIX_SUCCESS)
+        return fail("join the job that the PMIX_ variables in the environment name", code);
+
+    runtime_thread_adopt(client.threads);
+    atomic_store(&client.pid, getpid());
+    runtime_teardown_push("PMIx", disconnect);
+    enum status status = learn_place();
+    return status == STATUS_OK ? listen_for_events() : status;
+}
+
+/* PMIx and hwloc read these as they start. The application must not inherit them. */
+static enum status start_client(void)
+{
+    struct {
+        const char *name, *value;
+        bool ours;
+    } settings[] = {
+        /* hwloc's plug-ins are slow to load, and one of them probes X displays. */
+        {.name = "HWLOC_PLUGINS_PATH", .value = ""},
+        /* Otherwise the loss of the launcher is reported a second late. */
+        {.name = "PMIX_MCA_pmix_event_caching_window", .value = "0"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(settings); i++)
+        settings[i].ours =
+            !getenv(settings[i].name) && !setenv(settings[i].name, settings[i].value, 0);
+    enum status status = connect_to_launcher();
+    for (size_t i = 0; i < ARRAY_LENGTH(settings); i++) {
+        if (settings[i].ours)
+            unsetenv(settings[i].name);
+    }
+    return status;
+}
+
+static bool is_above_one(const char *variable)
+{
+    const char *value = getenv(variable);
+    int number;
+    return value && text_to_int(value, 2, INT_MAX, &number);
+}
+
+/* Each process of such a launch would otherwise believe that it is the whole job. */
+static bool launched_without_pmix(void)
+{
+    /* `srun --pty` sets the count too, but runs one shell. */
+    if (is_above_one("SLURM_STEP_NUM_TASKS") && !getenv("SLURM_PTY_PORT")) {
+        runtime_warn("srun started this program without PMIx, so its ranks cannot find each "
+                     "other. Use srun --mpi=pmix, or Pinion's mpirun");
+        return true;
+    }
+    if (is_above_one("PMI_SIZE") || is_above_one("MPI_LOCALNRANKS")) {
+        runtime_warn("a launcher without PMIx, such as MPICH's or Intel's Hydra, started this "
+                     "program, so its ranks cannot find each other. Use Pinion's mpirun");
+        return true;
+    }
+    return false;
+}
+
+static void forget_job(void)
+{
+    while (client.records) {
+        struct record *record = client.records;
+        client.records = record->next;
+        free(record->key);
+        free(record);
+    }
+    free(runtime_job.local_peers);
+    free(runtime_job.local_rank_of);
+    runtime_job.local_peers = runtime_job.local_rank_of = NULL;
+}
+
+enum status runtime_job_start(void)
+{
+    runtime_job = (struct runtime_job){0};
+    gethostname(runtime_job.host, sizeof runtime_job.host - 1);
+    runtime_teardown_push("job", forget_job);
+    if (getenv("PMIX_NAMESPACE"))
+        return start_client();
+    if (launched_without_pmix())
+        return STATUS_FAILED;
+
+    runtime_job.size = runtime_job.universe_size = 1;
+    set_local_peers((char[]){"0"});
+    return STATUS_OK;
+}
+
+void runtime_job_abort(int exit_status)
+{
+    /* Another thread may hold the stream for ever. */
+    if (ftrylockfile(stdout) == 0) {
+        fflush(stdout);
+        funlockfile(stdout);
+    }
+    atomic_store(&client.abort_status, exit_status);
+    atomic_store(&client.aborting, true);
+    /* PMIx's thread cannot wait for itself. The launcher ends the job on this exit too. */
+    if (connected() && !on_pmix_thread)
+        PMIx_Abort(exit_status, "the job was aborted", NULL, 0);
+    _exit(exit_status);
+}
+
+/* ---- Exchanging addresses ---- */
+
+enum status runtime_job_publish(const char *key, const void *value, size_t size)
+{
+    struct record *record = runtime_alloc(1, sizeof *record + size, key);
+    *record = (struct record){.next = client.records, .key = runtime_strdup(key), .size = size};
+    memcpy(record->value, value, size);
+    client.records = record;
+    if (runtime_job.size == 1)
+        return STATUS_OK;
+
+    pmix_value_t bytes = {.type = PMIX_BYTE_OBJECT, .data.bo = {record->value, size}};
+    pmix_status_t code = PMIx_Put(PMIX_GLOBAL, key, &bytes);
+    return code == PMIX_SUCCESS ? STATUS_OK : fail("publish this rank's address", code);
+}
+
+enum status runtime_job_fence(void)
+{
+    if (runtime_job.size == 1)
+        return STATUS_OK;
+    pmix_status_t code = PMIx_Commit();
+    if (code != PMIX_SUCCESS)
+        return fail("send this rank's address to the launcher", code);
+
+    /* With everything collected, a key that the local server lacks does not exist. */
+    pmix_info_t collect;
+    PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
+    code = PMIx_Fence(NULL, 0, &collect, 1);
+    if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)
+        return fail("meet the other ranks, perhaps because one has ended", code);
+
+    if (client.locality_pending)
+        runtime_job.oversubscribed = runtime_locality_oversubscribed();
+    client.locality_pending = false;
+    return STATUS_OK;
+}
+
+static enum status copy_fetched(int peer, const char *key, const void *found, size_t found_size,
+                                void *value, size_t size)
+{
+    if (found_size != size) {
+        runtime_warn("rank %d published %zu bytes as %s, not %zu. Do all ranks use the same "
+                     "version of Pinion?",
+                     peer, found_size, key, size);
+        return STATUS_FAILED;
+    }
+    memcpy(value, found, size);
+    return STATUS_OK;
+}
+
+enum status runtime_job_fetch(int peer, const char *key, void *value, size_t size)
+{
+    if (peer == runtime_job.rank) {
+        for (const struct record *record = client.records; record; record = record->next) {
+            if (strcmp(record->key, key) == 0)
+                return copy_fetched(peer, key, record->value, record->size, value, size);
+        }
+        return STATUS_UNAVAILABLE;
+    }
+
+    pmix_value_t *found;
+    pmix_status_t code = get((pmix_rank_t)peer, key, PMIX_IMMEDIATE, &found);
+    if (code == PMIX_ERR_NOT_FOUND)
+        return STATUS_UNAVAILABLE;
+    if (code != PMIX_SUCCESS)
+        return fail("fetch another rank's address", code);
+    pmix_byte_object_t bytes = {0};
+    if (found->type == PMIX_BYTE_OBJECT)
+        bytes = found->data.bo;
+    enum status status = copy_fetched(peer, key, bytes.bytes, bytes.size, value, size);
+    release(found);
+    return status;
+}
+
+void runtime_job_peer_host(int peer, char *name, size_t size)
+{
+    if (runtime_job.local_rank_of && runtime_job.local_rank_of[peer] >= 0) {
+        snprintf(name, size, "%s", runtime_job.host);
+        return;
+    }
+    bool can_ask = connected() && !on_pmix_thread;
+    char *host = can_ask ? get_string((pmix_rank_t)peer, PMIX_HOSTNAME, PMIX_IMMEDIATE) : NULL;
+    snprintf(name, size, "%s", host ? host : "an unknown host");
+    free(host);
+}

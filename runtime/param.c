@@ -1,0 +1,116 @@
+/*
+ * Where settings come from: the defaults, the two files and the environment, in rising priority.
+ */
+#include "runtime/message.h"
+#include "runtime/param_table.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define SITE_FILE PINION_SYSCONFDIR "/pinion-mca-params.conf"
+#define USER_FILE "/.pinion/mca-params.conf"
+
+static char *unquote(char *value)
+{
+    size_t length = strlen(value);
+    if (length < 2 || !strchr("\"'", value[0]) || value[length - 1] != value[0])
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+enum status param_read_file(struct text *file, const char *source,
+                            void (*warn)(const char *message))
+{
+    for (char *line; (line = text_next_line(file));) {
+        char *equals = strchr(line, '=');
+        if (!equals || equals == line)
+            return text_fail(file, "expected \"name = value\", but found \"%.100s\"", line);
+        *equals = '\0';
+        const char *name = text_trim(line), *value = unquote(text_trim(equals + 1));
+
+        char message[TEXT_ERROR_SIZE];
+        enum param_verdict verdict = param_check(name, value, message);
+        if (verdict == PARAM_VALID) {
+            param_set(param_find(name), value, source);
+            continue;
+        }
+        text_fail(file, "%s", message);
+        if (verdict == PARAM_INVALID)
+            return STATUS_INVALID;
+        if (warn)
+            warn(file->error);
+    }
+    return STATUS_OK;
+}
+
+static enum status read_path(const char *path, const char *source,
+                             void (*warn)(const char *message), char error[TEXT_ERROR_SIZE])
+{
+    struct text file;
+    enum status status = text_open(&file, path);
+    if (status == STATUS_UNAVAILABLE)
+        return STATUS_OK;
+    if (status == STATUS_OK) {
+        status = param_read_file(&file, source, warn);
+        text_close(&file);
+    }
+    memcpy(error, file.error, TEXT_ERROR_SIZE);
+    return status;
+}
+
+static enum status read_environment(void (*warn)(const char *message), char error[TEXT_ERROR_SIZE])
+{
+    size_t prefix = strlen(PARAM_ENVIRONMENT_PREFIX);
+    for (char **entry = environ; entry && *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        if (!equals || strncmp(*entry, PARAM_ENVIRONMENT_PREFIX, prefix) != 0)
+            continue;
+        char name[128], message[TEXT_ERROR_SIZE];
+        snprintf(name, sizeof name, "%.*s", (int)(equals - *entry - prefix), *entry + prefix);
+
+        enum param_verdict verdict = param_check(name, equals + 1, message);
+        if (verdict == PARAM_VALID) {
+            param_set(param_find(name), equals + 1, "environment");
+            continue;
+        }
+        snprintf(error, TEXT_ERROR_SIZE, PARAM_ENVIRONMENT_PREFIX "%s: %.800s", name, message);
+        if (verdict == PARAM_INVALID)
+            return STATUS_INVALID;
+        if (warn)
+            warn(error);
+    }
+    return STATUS_OK;
+}
+
+enum status param_read_all(void (*warn)(const char *message), char error[TEXT_ERROR_SIZE])
+{
+    for (size_t i = 0; i < param_count; i++)
+        param_set(&param_table[i], param_table[i].default_value, "default");
+
+    enum status status = read_path(SITE_FILE, "site file", warn, error);
+    const char *home = getenv("HOME");
+    if (status == STATUS_OK && home) {
+        char path[PATH_MAX + sizeof USER_FILE];
+        snprintf(path, sizeof path, "%s" USER_FILE, home);
+        status = read_path(path, "user file", warn, error);
+    }
+    return status == STATUS_OK ? read_environment(warn, error) : status;
+}
+
+static void warn_once_a_job(const char *message)
+{
+    runtime_warn_job("%s", message);
+}
+
+enum status runtime_params_load(void)
+{
+    char error[TEXT_ERROR_SIZE];
+    if (param_read_all(warn_once_a_job, error) == STATUS_OK)
+        return STATUS_OK;
+    runtime_warn("%s", error);
+    return STATUS_FAILED;
+}

@@ -1,0 +1,116 @@
+/*
+ * Every parameter. A name that ships here is kept for ever, and docs/parameters.md repeats the
+ * table word for word.
+ */
+#include "runtime/param_table.h"
+
+#include <string.h>
+
+#define FIELD(field) .name = #field, .offset = offsetof(struct runtime_params, field)
+
+static const char *const monitors[] = {"auto", "uffd", "hooks", "none", "blind", NULL};
+static const char *const in_use_checks[] = {"off", "large", "all", NULL};
+static const char *const deadlock_actions[] = {"report", "abort", "ignore", NULL};
+
+const struct param param_table[] = {
+    {
+        FIELD(btl),
+        .type = PARAM_TRANSPORTS,
+        .default_value = "",
+        .help = "The transports that may be used, or with a leading ^ those that may not. "
+                "Empty allows all.",
+    },
+    {
+        FIELD(btl_sm_eager_limit),
+        .type = PARAM_SIZE,
+        .most = 1 << 30,
+        .default_value = "32K",
+        .help = "The largest message that shared memory sends before its receive is posted.",
+    },
+    {
+        FIELD(btl_sm_cma),
+        .type = PARAM_BOOL,
+        .default_value = "1",
+        .help = "Copy large messages straight between processes, where the kernel allows it.",
+    },
+    {
+        FIELD(btl_openib_if_include),
+        .type = PARAM_STRING,
+        .default_value = "",
+        .help = "Use only these RDMA ports: device[:port], separated by commas.",
+    },
+    {
+        FIELD(btl_openib_if_exclude),
+        .type = PARAM_STRING,
+        .default_value = "",
+        .help = "Use none of these RDMA ports: device[:port], separated by commas.",
+    },
+    {
+        FIELD(btl_openib_gid_index),
+        .type = PARAM_INT,
+        .least = -1,
+        .most = 255,
+        .default_value = "-1",
+        .help = "The entry of the port's GID table to use. -1 lets Pinion choose.",
+    },
+    {
+        FIELD(pml_unexpected_limit),
+        .type = PARAM_SIZE,
+        .most = INT64_MAX,
+        .default_value = "256M",
+        .help = "The memory that a rank spends on unmatched messages before it holds senders back.",
+    },
+    {
+        FIELD(memory_monitor),
+        .type = PARAM_CHOICE,
+        .choices = monitors,
+        .default_value = "auto",
+        .help = "How the registration cache learns that memory was released. "
+                "blind caches with no detection, and is only for tests.",
+    },
+    {
+        FIELD(memory_in_use_check),
+        .type = PARAM_CHOICE,
+        .choices = in_use_checks,
+        .default_value = "large",
+        .help = "Which buffers of pending requests end the job if they are freed.",
+    },
+    {
+        FIELD(mpi_leave_pinned),
+        .type = PARAM_BOOL,
+        .default_value = "1",
+        .help = "Keep memory registered between transfers, where its release is sure to be seen.",
+    },
+    {
+        FIELD(mpi_deadlock),
+        .type = PARAM_CHOICE,
+        .choices = deadlock_actions,
+        .default_value = "report",
+        .help = "What to do when every rank of a one-host job is blocked for good.",
+    },
+    {
+        FIELD(mpi_show_stats),
+        .type = PARAM_BOOL,
+        .default_value = "0",
+        .help = "Print one line of counters for each rank at MPI_Finalize.",
+    },
+    {
+        FIELD(plm_rsh_agent),
+        .type = PARAM_STRING,
+        .default_value = "",
+        .help = "The command by which prterun or orterun reaches other hosts. "
+                "Empty leaves the choice to them.",
+    },
+};
+
+const size_t param_count = ARRAY_LENGTH(param_table);
+struct param_setting param_settings[ARRAY_LENGTH(param_table)];
+
+const struct param *param_find(const char *name)
+{
+    for (size_t i = 0; i < param_count; i++) {
+        if (strcmp(param_table[i].name, name) == 0)
+            return &param_table[i];
+    }
+    return NULL;
+}

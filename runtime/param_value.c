@@ -1,0 +1,245 @@
+/*
+ * The rules for one setting: which names and values are good, and what a value means.
+ */
+#include "runtime/param_table.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct runtime_params runtime_params;
+
+static const char *const transports[] = {"self", "sm", "openib", NULL};
+
+/* Open MPI names each of its parameters after one of these. */
+static const char *const foreign_frameworks[] = {
+    "accelerator", "allocator", "backtrace", "bml",   "btl",    "coll",      "dl",
+    "errmgr",      "ess",       "event",     "fbtl",  "fcoll",  "filem",     "fs",
+    "grpcomm",     "hook",      "hwloc",     "if",    "io",     "iof",       "mca",
+    "memchecker",  "memory",    "mpi",       "mpool", "mtl",    "odls",      "ompi",
+    "oob",         "op",        "opal",      "orte",  "osc",    "part",      "patcher",
+    "plm",         "pmix",      "pml",       "prte",  "ras",    "rcache",    "regx",
+    "rmaps",       "rml",       "routed",    "rtc",   "schizo", "sharedfp",  "shmem",
+    "smsc",        "state",     "threads",   "timer", "topo",   "vprotocol", NULL,
+};
+
+/* The position of the first `length` characters of `word` in `words`, or -1. */
+static int find_word(const char *const *words, const char *word, size_t length)
+{
+    for (int i = 0; words[i]; i++) {
+        if (strlen(words[i]) == length && strncasecmp(words[i], word, length) == 0)
+            return i;
+    }
+    return -1;
+}
+
+static bool parse_bool(const char *text, int64_t *value)
+{
+    static const char *const pairs[] = {"0", "1", "false", "true", "no", "yes", "off", "on", NULL};
+    int position = find_word(pairs, text, strlen(text));
+    *value = position % 2;
+    return position >= 0;
+}
+
+static bool parse_size(const char *text, int64_t *value)
+{
+    static const char *const units[] = {"K", "M", "G", "KB", "MB", "GB", "KiB", "MiB", "GiB", NULL};
+    if (!isdigit((unsigned char)*text))
+        return false;
+    char *unit;
+    errno = 0;
+    *value = strtoll(text, &unit, 10);
+    if (errno)
+        return false;
+    unit += strspn(unit, " \t");
+    if (!*unit)
+        return true;
+    int position = find_word(units, unit, strlen(unit));
+    return position >= 0 &&
+           !__builtin_mul_overflow(*value, (int64_t)1 << (10 * (position % 3 + 1)), value);
+}
+
+/* `allowed` gets one bit for each transport. A failure leaves the nearest name in `hint`. */
+static bool parse_transports(const char *text, int64_t *allowed, const char **hint)
+{
+    bool exclude = *text == '^';
+    char list[PARAM_VALUE_SIZE];
+    snprintf(list, sizeof list, "%s", text + exclude);
+
+    int64_t named = 0;
+    for (char *rest = *text ? list : NULL; rest;) {
+        const char *name = text_trim(strsep(&rest, ","));
+        if (strcasecmp(name, "vader") == 0)
+            name = "sm";
+        int position = find_word(transports, name, strlen(name));
+        if (position < 0) {
+            struct text_nearest nearest = {.typed = name};
+            for (size_t i = 0; transports[i]; i++)
+                text_nearest_offer(&nearest, transports[i]);
+            text_nearest_offer(&nearest, "vader");
+            *hint = *name && *name != '^' ? nearest.name : NULL;
+            return false;
+        }
+        named |= 1 << position;
+    }
+    *allowed = exclude || !*text ? ~named : named;
+    return true;
+}
+
+static bool parse_value(const struct param *param, const char *text, int64_t *value,
+                        const char **hint)
+{
+    int number;
+    switch (param->type) {
+    case PARAM_BOOL:
+        return parse_bool(text, value);
+    case PARAM_INT:
+        if (!text_to_int(text, (int)param->least, (int)param->most, &number))
+            return false;
+        *value = number;
+        return true;
+    case PARAM_SIZE:
+        return parse_size(text, value) && *value >= param->least && *value <= param->most;
+    case PARAM_CHOICE:
+        *value = find_word(param->choices, text, strlen(text));
+        return *value >= 0;
+    case PARAM_TRANSPORTS:
+        return parse_transports(text, value, hint);
+    case PARAM_STRING:
+        break;
+    }
+    return true;
+}
+
+static void join_words(const char *const *words, char *text, size_t size)
+{
+    for (size_t i = 0; words[i]; i++) {
+        size_t used = strlen(text);
+        const char *separator = words[i + 1] ? ", " : " or ";
+        snprintf(text + used, size - used, "%s%s", i == 0 ? "" : separator, words[i]);
+    }
+}
+
+void param_describe_values(const struct param *param, char *text, size_t size)
+{
+    switch (param->type) {
+    case PARAM_BOOL:
+        snprintf(text, size, "0 or 1");
+        break;
+    case PARAM_INT:
+        snprintf(text, size, "%" PRId64 " to %" PRId64, param->least, param->most);
+        break;
+    case PARAM_SIZE:
+        if (param->most == INT64_MAX)
+            snprintf(text, size, "bytes, K, M or G");
+        else
+            snprintf(text, size, "bytes, K, M or G, from %" PRId64 " to %" PRId64 "K", param->least,
+                     param->most >> 10);
+        break;
+    case PARAM_STRING:
+        snprintf(text, size, "text");
+        break;
+    case PARAM_CHOICE:
+        text[0] = '\0';
+        join_words(param->choices, text, size);
+        break;
+    case PARAM_TRANSPORTS:
+        snprintf(text, size, "a list of ");
+        join_words(transports, text, size);
+        break;
+    }
+}
+
+/*
+ * Most of Pinion's names begin as Open MPI's do. One that is within a slip of the finger of
+ * Pinion's, or the beginning of one, is taken for a mistake: to ignore it would hide the mistake.
+ */
+static enum param_verdict check_unknown(const char *name, char message[TEXT_ERROR_SIZE])
+{
+    enum {
+        SLIP_EDITS = 2
+    };
+    struct text_nearest nearest = {.typed = name};
+    const char *completion = NULL;
+    for (size_t i = 0; i < param_count; i++) {
+        text_nearest_offer(&nearest, param_table[i].name);
+        if (!completion && strncmp(param_table[i].name, name, strlen(name)) == 0)
+            completion = param_table[i].name;
+    }
+
+    size_t stem = strcspn(name, "_");
+    bool well_formed = !name[strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+    bool slip = name[stem] && (completion || nearest.distance <= SLIP_EDITS);
+    if (well_formed && !slip && find_word(foreign_frameworks, name, stem) >= 0) {
+        snprintf(message, TEXT_ERROR_SIZE,
+                 "ignoring %.100s: that Open MPI parameter means nothing to Pinion", name);
+        return PARAM_FOREIGN;
+    }
+    snprintf(message, TEXT_ERROR_SIZE,
+             "unknown parameter \"%.100s\"; the nearest is %s (pinion-info lists them all)", name,
+             completion ? completion : nearest.name);
+    return PARAM_INVALID;
+}
+
+enum param_verdict param_check(const char *name, const char *value, char message[TEXT_ERROR_SIZE])
+{
+    const struct param *param = param_find(name);
+    if (!param)
+        return check_unknown(name, message);
+    if (strlen(value) >= PARAM_VALUE_SIZE) {
+        snprintf(message, TEXT_ERROR_SIZE, "the value of %s is longer than %d characters", name,
+                 PARAM_VALUE_SIZE - 1);
+        return PARAM_INVALID;
+    }
+
+    int64_t number;
+    const char *hint = NULL;
+    if (parse_value(param, value, &number, &hint))
+        return PARAM_VALID;
+    char values[128];
+    param_describe_values(param, values, sizeof values);
+    snprintf(message, TEXT_ERROR_SIZE, "%s cannot be \"%.100s\": it takes %s%s%s", name, value,
+             values, hint ? "; the nearest to the unknown transport is " : "", hint ? hint : "");
+    return PARAM_INVALID;
+}
+
+void param_set(const struct param *param, const char *value, const char *source)
+{
+    struct param_setting *setting = &param_settings[param - param_table];
+    snprintf(setting->value, sizeof setting->value, "%s", value);
+    setting->source = source;
+
+    int64_t number = 0;
+    const char *hint;
+    parse_value(param, value, &number, &hint);
+    void *field = (char *)&runtime_params + param->offset;
+    switch (param->type) {
+    case PARAM_BOOL:
+        *(bool *)field = number;
+        break;
+    case PARAM_INT:
+    case PARAM_CHOICE:
+        *(int *)field = (int)number;
+        break;
+    case PARAM_SIZE:
+        *(size_t *)field = (size_t)number;
+        break;
+    case PARAM_STRING:
+    case PARAM_TRANSPORTS:
+        *(const char **)field = setting->value;
+        break;
+    }
+}
+
+bool runtime_params_allow_btl(const char *name)
+{
+    int64_t allowed;
+    const char *hint;
+    int position = find_word(transports, name, strlen(name));
+    return position >= 0 && parse_transports(runtime_params.btl, &allowed, &hint) &&
+           (allowed & (1 << position));
+}
