@@ -43,5 +43,7 @@ WARNINGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wform
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
+AC_ARG_VAR([CHECK_FLAGS], [what `make check` passes to tests/run, such as --quick])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

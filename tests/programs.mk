@@ -21,14 +21,16 @@ test-prefix/installed: $(lib_LTLIBRARIES) $(bin_PROGRAMS) $(include_HEADERS) $(s
 		>test-build/install.log 2>&1 || { cat test-build/install.log; exit 1; }
 	@touch $@
 
-unit_sources := $(wildcard $(srcdir)/tests/*/unit_*.c $(srcdir)/tests/*/*/unit_*.c)
+# Unit tests and fuzz targets link the library's archives, where internal names can be reached.
+unit_sources := $(shell find $(srcdir)/tests -name 'unit_*.c' -o -name 'fuzz_*.c')
 unit_programs := $(unit_sources:$(srcdir)/tests/%.c=test-build/%)
 
 $(unit_programs): test-build/%: $(srcdir)/tests/%.c $(noinst_LTLIBRARIES)
 	@mkdir -p $(@D)
 	$(AM_V_CC)$(CC) $(DEFS) -I. $(AM_CPPFLAGS) $(VERBS_CFLAGS) $(EVENT_CFLAGS) -I$(srcdir)/tests \
 		-MMD -MP -MF $@.d $(CPPFLAGS) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $< \
-		-Wl,--start-group $(test_archives) -Wl,--end-group $(test_libs) $(own_flags) -lcmocka -lm
+		-Wl,--start-group $(test_archives) -Wl,--end-group $(test_libs) $(own_flags) -lm \
+		$(if $(filter fuzz_%,$(@F)),-fsanitize=fuzzer,-lcmocka)
 
 test-build/%: $(srcdir)/tests/%.c | test-prefix/installed
 	@mkdir -p $(@D)
