@@ -29,12 +29,25 @@ AS_IF([test "$with_verbs" != no],
      AC_DEFINE([PINION_VERBS], [1], [Build the openib transport])])
 AM_CONDITIONAL([VERBS], [test "$with_verbs" != no])
 
+dnl The hooks take libc's symbol version. shmdt is the probe because no sanitizer intercepts it.
+AC_DEFUN([PINION_LIBC_VERSION],
+    [AC_MSG_CHECKING([for the symbol version of libc's memory calls])
+     AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <sys/shm.h>]], [[return shmdt("");]])],
+        [LIBC_VERSION=$($OBJDUMP -T conftest$EXEEXT | grep -w shmdt | grep -o 'GLIBC_[[0-9.]]*')])
+     AC_MSG_RESULT([${LIBC_VERSION:-none}])
+     AS_IF([test -z "$LIBC_VERSION"],
+        [AC_MSG_ERROR([the memory hooks need glibc: configure --disable-registration-cache])])
+     AC_SUBST([LIBC_VERSION])
+     AC_DEFINE_UNQUOTED([PINION_HOOKS_VERSION], ["$LIBC_VERSION"], [The hooks' symbol version])])
+
 AC_ARG_ENABLE([registration-cache],
     [AS_HELP_STRING([--disable-registration-cache],
         [build no memory hooks, and register memory for each transfer])],
     [], [enable_registration_cache=yes])
 AS_IF([test "$enable_registration_cache" != no],
-    [AC_DEFINE([PINION_RCACHE], [1], [Build the memory hooks and cache registrations])])
+    [AC_DEFINE([PINION_RCACHE], [1], [Build the memory hooks and cache registrations])
+     PINION_LIBC_VERSION])
+AC_CONFIG_FILES([memory/hooks.map])
 AM_CONDITIONAL([RCACHE], [test "$enable_registration_cache" != no])
 
 AC_ARG_ENABLE([werror],

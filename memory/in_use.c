@@ -1,0 +1,157 @@
+#include "memory/in_use.h"
+
+#include "memory/hooks.h"
+#include "memory/range_tree.h"
+#include "runtime/message.h"
+#include "runtime/param.h"
+#include "runtime/teardown.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define LARGE_BUFFER (32 * KIB)
+
+enum {
+    CHECK_LOCK_ATTEMPTS = 1000
+};
+
+struct memory_use {
+    struct memory_range range;
+    const struct memory_use_ops *ops;
+    const void *owner;
+    uint64_t epoch; /* the hooks' epoch when the use began */
+    struct memory_use *next_spare;
+};
+
+size_t memory_in_use_threshold = SIZE_MAX;
+
+/* The wrappers take this lock, so nothing is allocated or freed under it. */
+static atomic_flag uses_lock = ATOMIC_FLAG_INIT;
+static struct memory_range_tree uses;
+
+static struct memory_use *spares; /* under the library's lock */
+static pid_t rank_pid;
+
+static bool lock_within(uint64_t attempts)
+{
+    while (atomic_flag_test_and_set_explicit(&uses_lock, memory_order_acquire)) {
+        if (--attempts == 0)
+            return false;
+        sched_yield();
+    }
+    return true;
+}
+
+static void lock(void)
+{
+    lock_within(UINT64_MAX);
+}
+
+static void unlock(void)
+{
+    atomic_flag_clear_explicit(&uses_lock, memory_order_release);
+}
+
+/* A use that began after the call was forwarded is of a new block at the same address. */
+static bool is_harmed(const struct memory_range *range, const void *argument)
+{
+    const struct memory_use *use = CONTAINER_OF(range, struct memory_use, range);
+    const struct memory_discard *discard = argument;
+    return use->epoch < discard->epoch &&
+           use->ops->touches(use->owner, discard->start, discard->end);
+}
+
+/* Called with the lock, which it gives up: ending the job frees memory too. */
+static COLD _Noreturn void accuse(const struct memory_use *use,
+                                  const struct memory_discard *discard)
+{
+    char request[256];
+    use->ops->describe(use->owner, request, sizeof(request));
+    struct memory_range buffer = use->range;
+    pinion_memory_hooks.on_discard = NULL;
+    unlock();
+
+    runtime_fatal("%s() released memory that is still in use by %s.\n"
+                  "The request's buffer is %zu bytes at 0x%" PRIxPTR
+                  "; the call released %zu bytes at 0x%" PRIxPTR ".\n"
+                  "Complete the request, with MPI_Wait or MPI_Test, before releasing its buffer.",
+                  discard->call, request, (size_t)(buffer.end - buffer.start), buffer.start,
+                  (size_t)(discard->end - discard->start), discard->start);
+}
+
+/*
+ * Gives up, and misses, rather than wait for ever: the lock's holder may be the thread that this
+ * signal handler interrupted, or one that a fork left behind.
+ */
+static void check_discard(const struct memory_discard *discard)
+{
+    if (!lock_within(CHECK_LOCK_ATTEMPTS))
+        return;
+    const struct memory_range *harmed =
+        memory_range_overlapping(&uses, discard->start, discard->end, is_harmed, discard);
+    /* A forked child releases only its own copy. */
+    if (harmed && getpid() == rank_pid)
+        accuse(CONTAINER_OF(harmed, struct memory_use, range), discard);
+    unlock();
+}
+
+struct memory_use *memory_in_use_begin(const void *start, size_t length,
+                                       const struct memory_use_ops *ops, const void *owner)
+{
+    struct memory_use *use = spares;
+    if (use)
+        spares = use->next_spare;
+    else
+        use = runtime_alloc(1, sizeof(*use), "tracking a request's buffer");
+
+    use->range.start = (uintptr_t)start;
+    use->range.end = use->range.start + size_min(length, UINTPTR_MAX - use->range.start);
+    use->ops = ops;
+    use->owner = owner;
+    use->epoch = atomic_load_explicit(&pinion_memory_hooks.epoch, memory_order_relaxed);
+    atomic_store_explicit(&pinion_memory_hooks.epoch, use->epoch + 1, memory_order_release);
+
+    lock();
+    memory_range_insert(&uses, &use->range);
+    atomic_store_explicit(&pinion_memory_hooks.on_discard, check_discard, memory_order_release);
+    unlock();
+    return use;
+}
+
+void memory_in_use_end(struct memory_use *use)
+{
+    lock();
+    memory_range_remove(&uses, &use->range);
+    /* With nothing pending, free() goes straight to the allocator. */
+    if (!uses.root)
+        atomic_store_explicit(&pinion_memory_hooks.on_discard, NULL, memory_order_release);
+    unlock();
+
+    use->next_spare = spares;
+    spares = use;
+}
+
+static void in_use_stop(void)
+{
+    memory_in_use_threshold = SIZE_MAX;
+    while (uses.root)
+        memory_in_use_end(CONTAINER_OF(uses.root, struct memory_use, range));
+    while (spares) {
+        struct memory_use *use = spares;
+        spares = use->next_spare;
+        free(use);
+    }
+}
+
+void memory_in_use_start(void)
+{
+    if (!&pinion_memory_hooks || runtime_params.memory_in_use_check == IN_USE_OFF)
+        return;
+    rank_pid = getpid();
+    memory_in_use_threshold = runtime_params.memory_in_use_check == IN_USE_ALL ? 1 : LARGE_BUFFER;
+    /* So the many small frees of a threaded program never meet at our lock. */
+    pinion_memory_hooks.smallest_discard = memory_in_use_threshold;
+    runtime_teardown_push("the in-use check", in_use_stop);
+}
