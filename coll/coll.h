@@ -16,6 +16,7 @@
 #pragma once
 
 #include "coll/schedule.h"
+#include "datatype/reduce.h"
 
 /* On an intercommunicator, `root` in the root's own group. The standard ABI's values. */
 enum {
@@ -86,8 +87,7 @@ struct coll_reduction {
     const void *send;
     void *receive;
     size_t count;
-    struct datatype *type;
-    struct datatype_op *op;
+    struct reduction op; /* with the type */
 };
 
 void coll_reduce(struct coll_schedule *schedule, const struct coll_reduction *reduction, int root);
