@@ -18,10 +18,15 @@ extern HIDDEN struct datatype *type_predefined_maps[TYPE_PREDEFINED_HANDLES];
 /* For MPI_Init. Pushes its own teardown. */
 void type_start(void);
 
+static inline size_t type_predefined_index(MPI_Datatype handle)
+{
+    return (uintptr_t)handle - (uintptr_t)MPI_DATATYPE_NULL;
+}
+
 /* NULL, and no error, if the handle is not a predefined type's. */
 static inline struct datatype *type_predefined(MPI_Datatype handle)
 {
-    uintptr_t index = (uintptr_t)handle - (uintptr_t)MPI_DATATYPE_NULL;
+    size_t index = type_predefined_index(handle);
     return likely(index < TYPE_PREDEFINED_HANDLES) ? type_predefined_maps[index] : NULL;
 }
 

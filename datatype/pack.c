@@ -1,0 +1,201 @@
+/*
+ * Moving bytes between typed buffers and their packed form.
+ */
+#include "datatype/walk.h"
+
+#include <string.h>
+
+/* Small enough to stay in the first-level cache between being packed and unpacked. */
+#define BOUNCE_BYTES (8 * KIB)
+
+enum direction {
+    PACK,
+    UNPACK
+};
+
+struct strided {
+    char *to;
+    const char *from;
+    ptrdiff_t to_stride, from_stride;
+    size_t count;
+};
+
+/* Callers give a constant `length`, which turns each memcpy into a load and a store. */
+static ALWAYS_INLINE void copy_exact(struct strided copy, size_t length)
+{
+#pragma GCC unroll 8
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)copy.count; i++)
+        memcpy(copy.to + i * copy.to_stride, copy.from + i * copy.from_stride, length);
+}
+
+/* For a length from one to two of the constant `unit`: the first and the last unit of each run. */
+static ALWAYS_INLINE void copy_ends(struct strided copy, size_t length, size_t unit)
+{
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)copy.count; i++) {
+        char *to = copy.to + i * copy.to_stride;
+        const char *from = copy.from + i * copy.from_stride;
+        memcpy(to, from, unit);
+        memcpy(to + length - unit, from + length - unit, unit);
+    }
+}
+
+static ALWAYS_INLINE void copy_strided(struct strided copy, size_t length)
+{
+    if (length == 8)
+        copy_exact(copy, 8);
+    else if (length == 4)
+        copy_exact(copy, 4);
+    else if (length == 16)
+        copy_exact(copy, 16);
+    else if (length == 1)
+        copy_exact(copy, 1);
+    else if (length < 4)
+        copy_ends(copy, length, 2);
+    else if (length < 8)
+        copy_ends(copy, length, 4);
+    else if (length < 16)
+        copy_ends(copy, length, 8);
+    else if (length <= 32)
+        copy_ends(copy, length, 16);
+    else if (length <= 64)
+        copy_ends(copy, length, 32);
+    else
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)copy.count; i++)
+            memcpy(copy.to + i * copy.to_stride, copy.from + i * copy.from_stride, length);
+}
+
+static ALWAYS_INLINE void move_runs(enum direction direction, struct datatype_runs runs,
+                                    char *packed)
+{
+    char *typed = (char *)runs.start;
+    ptrdiff_t length = (ptrdiff_t)runs.length;
+    if (direction == PACK)
+        copy_strided((struct strided){packed, typed, length, runs.stride, runs.count}, runs.length);
+    else
+        copy_strided((struct strided){typed, packed, runs.stride, length, runs.count}, runs.length);
+}
+
+static ALWAYS_INLINE void move_bytes(enum direction direction, char *typed, char *packed,
+                                     size_t length)
+{
+    if (direction == PACK)
+        memcpy(packed, typed, length);
+    else
+        memcpy(typed, packed, length);
+}
+
+/* Bytes [skip, skip + length) of some runs: perhaps part of one, whole ones, and part of one. */
+static ALWAYS_INLINE void move_part(enum direction direction, struct datatype_runs runs,
+                                    size_t skip, char *packed, size_t length)
+{
+    while (length > 0) {
+        size_t inside = skip % runs.length;
+        struct datatype_runs whole = runs;
+        whole.start += (ptrdiff_t)(skip / runs.length) * runs.stride;
+        whole.count = length / runs.length;
+
+        size_t moved = whole.count * runs.length;
+        if (inside == 0 && moved > 0) {
+            move_runs(direction, whole, packed);
+        } else {
+            moved = size_min(length, runs.length - inside);
+            move_bytes(direction, (char *)whole.start + inside, packed, moved);
+        }
+        skip += moved;
+        packed += moved;
+        length -= moved;
+    }
+}
+
+static ALWAYS_INLINE void move(enum direction direction, const struct datatype *type,
+                               const void *buffer, size_t offset, char *packed, size_t length)
+{
+    if (length == 0)
+        return;
+    if (type->contiguous) {
+        move_bytes(direction, datatype_run_start(type, buffer) + offset, packed, length);
+        return;
+    }
+
+    struct walk walk;
+    walk_start(&walk, type, buffer, (offset + length - 1) / type->size + 1, offset);
+    for (size_t skip = offset - walk.offset; length > 0; skip = 0) {
+        struct datatype_runs runs = walk_next(&walk);
+        size_t bytes = runs.count * runs.length;
+        size_t moved = size_min(length, bytes - skip);
+        if (moved == bytes)
+            move_runs(direction, runs, packed);
+        else
+            move_part(direction, runs, skip, packed, moved);
+        packed += moved;
+        length -= moved;
+    }
+}
+
+void datatype_pack(const struct datatype *type, const void *buffer, size_t offset, void *packed,
+                   size_t length)
+{
+    move(PACK, type, buffer, offset, packed, length);
+}
+
+void datatype_unpack(const struct datatype *type, void *buffer, size_t offset, const void *packed,
+                     size_t length)
+{
+    move(UNPACK, type, buffer, offset, (char *)packed, length);
+}
+
+static NOINLINE void copy_by_bounce(const struct datatype *to_type, void *to,
+                                    const struct datatype *from_type, const void *from,
+                                    size_t length)
+{
+    char bounce[BOUNCE_BYTES];
+    for (size_t offset = 0; offset < length; offset += sizeof bounce) {
+        size_t chunk = size_min(sizeof bounce, length - offset);
+        datatype_pack(from_type, from, offset, bounce, chunk);
+        datatype_unpack(to_type, to, offset, bounce, chunk);
+    }
+}
+
+void datatype_copy(const struct datatype *to_type, void *to, const struct datatype *from_type,
+                   const void *from, size_t length)
+{
+    if (to_type->contiguous)
+        datatype_pack(from_type, from, 0, datatype_run_start(to_type, to), length);
+    else if (from_type->contiguous)
+        datatype_unpack(to_type, to, 0, datatype_run_start(from_type, from), length);
+    else
+        copy_by_bounce(to_type, to, from_type, from, length);
+}
+
+static bool runs_touch(struct datatype_runs runs, uintptr_t start, uintptr_t end)
+{
+    uintptr_t lowest = (uintptr_t)runs.start;
+    size_t step = (size_t)runs.stride;
+    if (runs.stride < 0) {
+        lowest += (runs.count - 1) * step;
+        step = -step;
+    }
+    if (lowest + runs.length > start)
+        return lowest < end;
+    if (step == 0)
+        return false;
+    size_t first_past_start = (start - lowest - runs.length) / step + 1;
+    return first_past_start < runs.count && lowest + first_past_start * step < end;
+}
+
+bool datatype_touches(const struct datatype *type, const void *buffer, size_t count,
+                      uintptr_t start, uintptr_t end)
+{
+    ptrdiff_t first;
+    size_t span = datatype_span(type, count, &first);
+    uintptr_t low = (uintptr_t)buffer + (uintptr_t)first;
+    if (start >= end || span == 0 || end <= low || start >= low + span)
+        return false;
+
+    struct walk walk;
+    walk_start(&walk, type, buffer, count, 0);
+    while (walk.offset < count * type->size)
+        if (runs_touch(walk_next(&walk), start, end))
+            return true;
+    return false;
+}
