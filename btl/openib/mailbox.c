@@ -1,0 +1,185 @@
+#include "btl/openib/mailbox.h"
+
+#include "btl/openib/queues.h"
+#include "runtime/job.h"
+#include "runtime/message.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/random.h>
+
+enum {
+    DEPTH = 64,
+    /* Every datagram fits, whoever sent it: one that did not would break the queue pair. */
+    RECEIVE_SIZE = sizeof(struct ibv_grh) + 4096,
+};
+
+/*
+ * The adapter puts a datagram's route header first. What follows a greeting's length is of no
+ * interest, so all receives share the room for it.
+ */
+struct slots {
+    struct arrival {
+        struct ibv_grh route_header;
+        struct openib_greeting greeting;
+    } in[DEPTH];
+    struct openib_greeting out[DEPTH];
+    char excess[RECEIVE_SIZE - sizeof(struct arrival)];
+};
+
+static struct mailbox {
+    struct ibv_comp_channel *channel;
+    struct ibv_cq *completions;
+    struct ibv_qp *qp;
+    struct ibv_mr *region;
+    struct slots *slots;
+    unsigned sent, completed;
+} mailbox;
+
+/* The adapter drops a datagram with another key. Keys with the top bit set need privilege. */
+static uint32_t queue_key(const struct openib_address *address)
+{
+    return (uint32_t)address->secret >> 1;
+}
+
+static void check(int error)
+{
+    if (error)
+        runtime_fatal("%s cannot exchange handshakes: %s.", openib_port.name, strerror(error));
+}
+
+static void post_receive(uint64_t slot)
+{
+    struct slots *slots = mailbox.slots;
+    struct ibv_sge parts[] = {
+        {(uintptr_t)&slots->in[slot], sizeof(slots->in[slot]), mailbox.region->lkey},
+        {(uintptr_t)slots->excess, sizeof(slots->excess), mailbox.region->lkey},
+    };
+    struct ibv_recv_wr request = {.wr_id = slot, .sg_list = parts, .num_sge = 2}, *refused;
+    check(ibv_post_recv(mailbox.qp, &request, &refused));
+}
+
+void openib_mailbox_send(struct ibv_ah *route, const struct openib_address *to,
+                         const struct openib_greeting *greeting)
+{
+    if (mailbox.sent - mailbox.completed == DEPTH)
+        return; /* as good as lost on the wire */
+
+    struct openib_greeting *slot = &mailbox.slots->out[mailbox.sent++ % DEPTH];
+    *slot = *greeting;
+    struct ibv_sge part = {(uintptr_t)slot, sizeof(*slot), mailbox.region->lkey};
+    struct ibv_send_wr *refused;
+    struct ibv_send_wr request = {
+        .sg_list = &part,
+        .num_sge = 1,
+        .opcode = IBV_WR_SEND,
+        .send_flags = IBV_SEND_SIGNALED,
+        .wr.ud = {.ah = route, .remote_qpn = to->mailbox_qp, .remote_qkey = queue_key(to)},
+    };
+    check(ibv_post_send(mailbox.qp, &request, &refused));
+}
+
+static bool next_completion(struct ibv_wc *completion)
+{
+    int count = ibv_poll_cq(mailbox.completions, 1, completion);
+    if (count == 0) {
+        openib_queues_arm(mailbox.completions);
+        count = ibv_poll_cq(mailbox.completions, 1, completion);
+    }
+    check(count < 0 ? EIO : 0);
+    if (count && completion->status != IBV_WC_SUCCESS)
+        runtime_fatal("%s cannot exchange handshakes: %s.", openib_port.name,
+                      ibv_wc_status_str(completion->status));
+    return count;
+}
+
+bool openib_mailbox_receive(struct openib_greeting *greeting)
+{
+    struct ibv_wc completion;
+
+    while (next_completion(&completion)) {
+        if (completion.opcode == IBV_WC_SEND) {
+            mailbox.completed++;
+            continue;
+        }
+        *greeting = mailbox.slots->in[completion.wr_id].greeting;
+        post_receive(completion.wr_id);
+        if (completion.byte_len == sizeof(struct arrival) &&
+            greeting->secret == openib_port.address.secret && greeting->rank >= 0 &&
+            greeting->rank < runtime_job.size)
+            return true;
+    }
+    return false;
+}
+
+int openib_mailbox_descriptor(void)
+{
+    return mailbox.channel->fd;
+}
+
+static bool make_qp(void)
+{
+    struct ibv_qp_init_attr shape = {
+        .send_cq = mailbox.completions,
+        .recv_cq = mailbox.completions,
+        .cap = {.max_send_wr = DEPTH, .max_recv_wr = DEPTH, .max_send_sge = 1, .max_recv_sge = 2},
+        .qp_type = IBV_QPT_UD,
+    };
+    mailbox.qp = ibv_create_qp(openib_queues.domain, &shape);
+    if (!mailbox.qp)
+        return false;
+
+    static const struct {
+        enum ibv_qp_state state;
+        int mask;
+    } steps[] = {
+        {IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY},
+        {IBV_QPS_RTR, 0},
+        {IBV_QPS_RTS, IBV_QP_SQ_PSN},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(steps); i++) {
+        struct ibv_qp_attr attributes = {.qp_state = steps[i].state,
+                                         .port_num = openib_port.number,
+                                         .qkey = queue_key(&openib_port.address)};
+        errno = ibv_modify_qp(mailbox.qp, &attributes, IBV_QP_STATE | steps[i].mask);
+        if (errno)
+            return false;
+    }
+    return true;
+}
+
+enum status openib_mailbox_start(void)
+{
+    struct openib_address *address = &openib_port.address;
+
+    if (getrandom(&address->secret, sizeof(address->secret), 0) < 0)
+        return openib_port_failed("draw a random key");
+    mailbox.region = openib_queues_pin_new(sizeof(struct slots));
+    if (!mailbox.region)
+        return openib_port_failed("register its handshake buffers");
+    mailbox.channel = openib_queues_new_channel();
+    if (mailbox.channel)
+        mailbox.completions =
+            ibv_create_cq(openib_port.context, 2 * DEPTH, NULL, mailbox.channel, 0);
+    if (!mailbox.completions || !make_qp())
+        return openib_port_failed("make its handshake queue");
+
+    mailbox.slots = mailbox.region->addr;
+    for (uint64_t slot = 0; slot < DEPTH; slot++)
+        post_receive(slot);
+    address->mailbox_qp = mailbox.qp->qp_num;
+    return STATUS_OK;
+}
+
+void openib_mailbox_stop(void)
+{
+    if (mailbox.qp)
+        ibv_destroy_qp(mailbox.qp);
+    if (mailbox.completions)
+        ibv_destroy_cq(mailbox.completions);
+    if (mailbox.channel)
+        ibv_destroy_comp_channel(mailbox.channel);
+    if (mailbox.region)
+        openib_queues_unpin_and_free(mailbox.region);
+    mailbox = (struct mailbox){0};
+}

@@ -1,0 +1,162 @@
+#include "btl/openib/queues.h"
+
+#include "btl/openib/port.h"
+#include "runtime/message.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    RECEIVES_FOR_A_SEND = 4,
+    FEWEST_SEND_BUFFERS = 2 * OPENIB_REPOST_BATCH / RECEIVES_FOR_A_SEND,
+    SIGNALS = 512,
+    /* A broken connection completes every request that it holds, signalled or not. */
+    FLUSH_ROOM = 2 * OPENIB_SEND_DEPTH,
+};
+
+struct openib_queues openib_queues;
+
+struct ibv_mr *openib_queues_pin_new(size_t size)
+{
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return NULL;
+    /* A child has no use for it, and fork would otherwise copy each pinned page. */
+    madvise(memory, size, MADV_DONTFORK);
+
+    struct ibv_mr *region = ibv_reg_mr(openib_queues.domain, memory, size, IBV_ACCESS_LOCAL_WRITE);
+    if (!region) {
+        int error = errno;
+        munmap(memory, size);
+        errno = error;
+    }
+    return region;
+}
+
+void openib_queues_unpin_and_free(struct ibv_mr *region)
+{
+    void *memory = region->addr;
+    size_t size = region->length;
+    ibv_dereg_mr(region);
+    munmap(memory, size);
+}
+
+struct ibv_comp_channel *openib_queues_new_channel(void)
+{
+    struct ibv_comp_channel *channel = ibv_create_comp_channel(openib_port.context);
+    if (channel)
+        fcntl(channel->fd, F_SETFL, O_NONBLOCK);
+    return channel;
+}
+
+void openib_queues_arm(struct ibv_cq *queue)
+{
+    struct ibv_cq *source;
+    void *unused;
+
+    while (ibv_get_cq_event(queue->channel, &source, &unused) == 0)
+        ibv_ack_cq_events(source, 1);
+    int error = ibv_req_notify_cq(queue, 0);
+    if (error)
+        runtime_fatal("%s cannot report completions: %s.", openib_port.name, strerror(error));
+}
+
+void openib_queues_repost(uint64_t id)
+{
+    struct openib_queues *queues = &openib_queues;
+
+    queues->spent[queues->spent_count].wr_id = id;
+    queues->spent_buffers[queues->spent_count].addr = (uintptr_t)openib_queues_buffer(id);
+    if (++queues->spent_count < OPENIB_REPOST_BATCH)
+        return;
+
+    struct ibv_recv_wr *refused;
+    int error = ibv_post_srq_recv(queues->receives, queues->spent, &refused);
+    if (unlikely(error))
+        runtime_fatal("%s cannot take receive buffers: %s.", openib_port.name, strerror(error));
+    queues->spent_count = 0;
+}
+
+void openib_queues_discard(void)
+{
+    struct ibv_wc completion;
+    while (ibv_poll_cq(openib_queues.completions, 1, &completion) == 1) {
+        if (completion.wr_id & OPENIB_RECEIVE_ID)
+            openib_queues_repost(completion.wr_id);
+    }
+}
+
+static void hand_out_buffers(unsigned receives)
+{
+    struct openib_queues *queues = &openib_queues;
+
+    for (unsigned i = 0; i < OPENIB_REPOST_BATCH; i++) {
+        queues->spent_buffers[i].length = OPENIB_FRAGMENT;
+        queues->spent_buffers[i].lkey = queues->region->lkey;
+        queues->spent[i].sg_list = &queues->spent_buffers[i];
+        queues->spent[i].num_sge = 1;
+        queues->spent[i].next = i + 1 < OPENIB_REPOST_BATCH ? &queues->spent[i + 1] : NULL;
+    }
+    for (unsigned i = 0; i < receives; i++)
+        openib_queues_repost(OPENIB_RECEIVE_ID | i);
+    for (unsigned i = 0; i < queues->send_buffers; i++)
+        queues->free[queues->free_count++] = openib_queues_buffer(receives + i);
+}
+
+static size_t bytes_with(unsigned send_buffers)
+{
+    return (size_t)send_buffers * (1 + RECEIVES_FOR_A_SEND) * OPENIB_FRAGMENT;
+}
+
+enum status openib_queues_start(size_t budget)
+{
+    struct openib_queues *queues = &openib_queues;
+
+    queues->send_buffers = OPENIB_MOST_SEND_BUFFERS;
+    while (queues->send_buffers > FEWEST_SEND_BUFFERS && bytes_with(queues->send_buffers) > budget)
+        queues->send_buffers /= 2;
+    queues->pinned = bytes_with(queues->send_buffers);
+    queues->signals_left = SIGNALS;
+    unsigned receives = queues->send_buffers * RECEIVES_FOR_A_SEND;
+
+    queues->domain = ibv_alloc_pd(openib_port.context);
+    if (!queues->domain)
+        return openib_port_failed("make a protection domain");
+    queues->channel = openib_queues_new_channel();
+    if (!queues->channel)
+        return openib_port_failed("make a completion channel");
+    queues->completions = ibv_create_cq(openib_port.context, (int)receives + SIGNALS + FLUSH_ROOM,
+                                        NULL, queues->channel, 0);
+    if (!queues->completions)
+        return openib_port_failed("make a completion queue");
+    struct ibv_srq_init_attr shape = {.attr = {.max_wr = receives, .max_sge = 1}};
+    queues->receives = ibv_create_srq(queues->domain, &shape);
+    if (!queues->receives)
+        return openib_port_failed("make a shared receive queue");
+    queues->region = openib_queues_pin_new(queues->pinned);
+    if (!queues->region)
+        return openib_port_failed("register its message buffers");
+
+    queues->buffers = queues->region->addr;
+    hand_out_buffers(receives);
+    return STATUS_OK;
+}
+
+void openib_queues_stop(void)
+{
+    struct openib_queues *queues = &openib_queues;
+
+    if (queues->receives)
+        ibv_destroy_srq(queues->receives);
+    if (queues->region)
+        openib_queues_unpin_and_free(queues->region);
+    if (queues->completions)
+        ibv_destroy_cq(queues->completions);
+    if (queues->channel)
+        ibv_destroy_comp_channel(queues->channel);
+    if (queues->domain)
+        ibv_dealloc_pd(queues->domain);
+    *queues = (struct openib_queues){0};
+}
