@@ -1,0 +1,94 @@
+/*
+ * mpirun: reads the command line, decides where the ranks go, and runs them.
+ */
+#include "runtime/param_table.h"
+#include "tools/mpirun/display.h"
+#include "tools/mpirun/job.h"
+#include "tools/mpirun/report.h"
+#include "tools/mpirun/topology.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* Otherwise the next descriptor that mpirun opens would take a closed one's place. */
+static void open_standard_descriptors(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDWR);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
+/* Reads the parameters as the ranks will, so that a bad one is reported once. */
+static bool check_parameters(const struct options *options)
+{
+    for (size_t i = 0; i < options->environment.count; i++)
+        if (word_starts_with(options->environment.items[i], PARAM_ENVIRONMENT_PREFIX))
+            putenv(options->environment.items[i]);
+    char error[TEXT_ERROR_SIZE];
+    return param_read_all(NULL, error) == STATUS_OK || report("%s", error);
+}
+
+/* One core for all of a rank's threads would be a poor default. */
+static bool wants_threads(const struct options *options)
+{
+    struct words environment = {0};
+    words_add_all(&environment, environ);
+    words_assign_all(&environment, &options->environment);
+    for (int p = 0; p < options->program_count; p++)
+        words_add_all(&environment, options->programs[p].environment.items);
+
+    static const char prefix[] = "OMP_NUM_THREADS=";
+    bool threads = false;
+    for (size_t i = 0; i < environment.count; i++)
+        if (word_starts_with(environment.items[i], prefix))
+            threads |= strtol(environment.items[i] + sizeof prefix - 1, NULL, 10) > 1;
+    words_release(&environment);
+    return threads;
+}
+
+static int run_here(struct plan *plan)
+{
+    struct options *options = &plan->options;
+    struct guardian guardian;
+    if (!options->dry_run && !guardian_start(&guardian))
+        return 1;
+
+    if (policy_binding(&options->policy) == LEVEL_DEFAULT && wants_threads(options))
+        options->policy.bind_to = LEVEL_NONE;
+    if (!binding_make(&plan->binding, &options->policy, plan->topology, plan->mapping.size))
+        return 1;
+    if (options->display_map || options->dry_run)
+        display_map(plan);
+    if (options->report_bindings)
+        display_bindings(plan);
+    return options->dry_run ? 0 : job_run(plan, &guardian);
+}
+
+int main(int argc, char **argv)
+{
+    /* Never released: PMIx's thread and the environment use parts of it until the exit. */
+    static struct plan plan;
+
+    open_standard_descriptors();
+    if (!options_read(&plan.options, argv + (argc > 0)))
+        return 1;
+    if (plan.options.help) {
+        options_print_help();
+        return 0;
+    }
+    if (plan.options.version) {
+        puts("mpirun (Pinion) " PACKAGE_VERSION);
+        return 0;
+    }
+    if (!check_parameters(&plan.options) || !topology_load(&plan.topology) ||
+        !mapping_make(&plan.mapping, &plan.options, plan.topology))
+        return 1;
+    if (!plan.mapping.local)
+        return !report("the job names other hosts, and mpirun starts ranks only on this one");
+    return run_here(&plan);
+}

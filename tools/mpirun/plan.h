@@ -1,0 +1,20 @@
+/*
+ * Everything that is decided before a process starts.
+ */
+#pragma once
+
+#include "tools/mpirun/binding.h"
+#include "tools/mpirun/mapping.h"
+#include "tools/mpirun/options.h"
+
+struct plan {
+    struct options options;
+    hwloc_topology_t topology;
+    struct mapping mapping;
+    struct binding binding; /* only for a job on this host */
+};
+
+static inline const struct program *plan_program(const struct plan *plan, int rank)
+{
+    return &plan->options.programs[plan->mapping.ranks[rank].program];
+}

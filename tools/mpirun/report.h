@@ -1,0 +1,11 @@
+/*
+ * mpirun's own messages, before a job runs. Once ranks print, messages go through output.h.
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+#define REPORT_PREFIX "mpirun: "
+
+/* Prints one line on stderr. Returns false, so that a caller can `return report(...)`. */
+bool report(const char *format, ...) PRINTF(1);

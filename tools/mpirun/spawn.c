@@ -1,0 +1,172 @@
+#include "tools/mpirun/spawn.h"
+
+#include "tools/mpirun/notice.h"
+#include "tools/mpirun/output.h"
+#include "tools/mpirun/report.h"
+#include "tools/mpirun/server.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <termios.h>
+#include <unistd.h>
+
+/* A rank's stdout, stderr, PMIx connection and claim on a core; and the launcher's own. */
+#define FILES_PER_RANK 4
+#define FILES_BESIDES 24
+
+static struct {
+    struct words environment;
+    sigset_t signal_mask;
+    struct rlimit files;
+} inherited;
+
+/* Under another launcher, mpirun inherits the address of a server that is not this job's. */
+static void drop_outer_server(void)
+{
+    struct words all = {0};
+    words_add_all(&all, environ);
+    for (size_t i = 0; i < all.count; i++) {
+        char *name = all.items[i];
+        name[strcspn(name, "=")] = '\0';
+        if (word_starts_with(name, "PMIX_") && !word_starts_with(name, "PMIX_MCA_") &&
+            strcmp(name, "PMIX_INSTALL_PREFIX") != 0)
+            unsetenv(name);
+    }
+    words_release(&all);
+}
+
+bool spawn_prepare(const struct plan *plan, const sigset_t *signal_mask)
+{
+    drop_outer_server();
+    words_add_all(&inherited.environment, environ);
+    inherited.signal_mask = *signal_mask;
+
+    getrlimit(RLIMIT_NOFILE, &inherited.files);
+    struct rlimit raised = {inherited.files.rlim_max, inherited.files.rlim_max};
+    setrlimit(RLIMIT_NOFILE, &raised);
+    int needed = plan->mapping.size * FILES_PER_RANK + FILES_BESIDES;
+    return raised.rlim_cur >= (rlim_t)needed ||
+           report("%d ranks need %d open files, but the limit is %d; raise it with ulimit -n",
+                  plan->mapping.size, needed, (int)raised.rlim_cur);
+}
+
+static bool make_environment(const struct plan *plan, int rank, struct words *environment)
+{
+    struct words place = {0};
+    words_add_format(&place, "OMPI_COMM_WORLD_RANK=%d", rank);
+    words_add_format(&place, "OMPI_COMM_WORLD_SIZE=%d", plan->mapping.size);
+    words_add_format(&place, "OMPI_COMM_WORLD_LOCAL_RANK=%d", rank);
+    words_add_format(&place, "OMPI_COMM_WORLD_LOCAL_SIZE=%d", plan->mapping.size);
+
+    words_add_all(environment, inherited.environment.items);
+    words_assign_all(environment, &plan->options.environment);
+    words_assign_all(environment, &plan_program(plan, rank)->environment);
+    words_assign_all(environment, &place);
+    words_release(&place);
+    return server_add_environment(rank, environment);
+}
+
+/*
+ * On a terminal, C, Fortran and Python write each line as it ends, so none is late, or lost in a
+ * crash. It is raw, and passes every byte as it is.
+ */
+static bool open_terminal(int ends[2])
+{
+    int flags = O_RDWR | O_NOCTTY | O_CLOEXEC;
+    ends[0] = posix_openpt(flags);
+    if (ends[0] < 0)
+        return false;
+    ends[1] = unlockpt(ends[0]) == 0 ? ioctl(ends[0], TIOCGPTPEER, flags) : -1;
+    if (ends[1] < 0) {
+        close(ends[0]);
+        return false;
+    }
+    struct termios modes;
+    tcgetattr(ends[1], &modes);
+    cfmakeraw(&modes);
+    tcsetattr(ends[1], TCSANOW, &modes);
+    return true;
+}
+
+/* Returns the end for the rank to write to, or -1. */
+static int open_channel(int rank, int target)
+{
+    int ends[2];
+    if (!(target == STDOUT_FILENO && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) != 0)
+        return -1;
+    output_forward(ends[0], rank, target);
+    return ends[1];
+}
+
+static _Noreturn void give_up(enum notice_kind kind, int rank)
+{
+    notice_post(kind, rank, errno);
+    _exit(127);
+}
+
+static _Noreturn void become_rank(const struct plan *plan, int rank, char **environment)
+{
+    const struct program *program = plan_program(plan, rank);
+    if (program->directory && chdir(program->directory) != 0)
+        give_up(NOTICE_CANNOT_ENTER, rank);
+    if (plan->binding.cpus &&
+        hwloc_set_cpubind(plan->topology, plan->binding.cpus[rank], HWLOC_CPUBIND_THREAD) != 0)
+        give_up(NOTICE_CANNOT_BIND, rank);
+    if (rank > 0) {
+        close(STDIN_FILENO);
+        if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
+            give_up(NOTICE_CANNOT_START, rank);
+    }
+    setrlimit(RLIMIT_NOFILE, &inherited.files);
+    sigprocmask(SIG_SETMASK, &inherited.signal_mask, NULL);
+
+    /* As in Open MPI, a bare name is sought on the rank's PATH, and then in its directory. */
+    char **command = program->command.items;
+    environ = environment;
+    execvp(command[0], command);
+    int error = errno;
+    execv(command[0], command);
+    if (errno == ENOENT)
+        errno = error;
+    give_up(NOTICE_CANNOT_START, rank);
+}
+
+static pid_t fork_rank(const struct plan *plan, int rank, int out, int err)
+{
+    struct words environment = {0};
+    errno = ENOMEM;
+    pid_t launcher = getpid();
+    pid_t pid = make_environment(plan, rank, &environment) ? fork() : -1;
+    if (pid == 0) {
+        /* For when the guardian and the launcher are killed together. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != launcher)
+            _exit(127);
+        dup2(out, STDOUT_FILENO);
+        dup2(err, STDERR_FILENO);
+        become_rank(plan, rank, environment.items);
+    }
+    words_release(&environment);
+    return pid;
+}
+
+pid_t spawn_rank(const struct plan *plan, int rank)
+{
+    int out = open_channel(rank, STDOUT_FILENO);
+    if (out < 0)
+        return -1;
+    int err = open_channel(rank, STDERR_FILENO);
+    pid_t pid = err < 0 ? -1 : fork_rank(plan, rank, out, err);
+
+    int error = errno;
+    close(out);
+    if (err >= 0)
+        close(err);
+    errno = error;
+    return pid;
+}
