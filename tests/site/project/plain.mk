@@ -1,0 +1,3 @@
+CC = mpicc
+
+ring: ring.o
