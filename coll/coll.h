@@ -1,6 +1,7 @@
 /*
  * Collective operations. Each function adds one operation to a schedule, which either runs its
- * steps as they are added (a blocking call) or keeps them to run from progress (a non-blocking one):
+ * steps as they are added (a blocking call) or keeps them to run from progress (a non-blocking
+ * one):
  *
  *     struct coll_schedule schedule;              struct coll_schedule *schedule =
  *     coll_begin(&schedule, comm);                    coll_record(comm);
@@ -92,7 +93,8 @@ struct coll_reduction {
 
 void coll_reduce(struct coll_schedule *schedule, const struct coll_reduction *reduction, int root);
 void coll_allreduce(struct coll_schedule *schedule, const struct coll_reduction *reduction);
-/* `reduction->count` is the total. Rank i gets counts[i] elements; with no `counts`, equal shares. */
+/* `reduction->count` is the total. Rank i gets counts[i] elements; with no `counts`, equal shares.
+ */
 void coll_reduce_scatter(struct coll_schedule *schedule, const struct coll_reduction *reduction,
                          const int *counts);
 void coll_scan(struct coll_schedule *schedule, const struct coll_reduction *reduction);

@@ -1,0 +1,43 @@
+/*
+ * Prefix reductions.
+ */
+#include "coll/partial.h"
+
+/* Among the ranks from `first` up. After the round at distance d, each covers 2d ranks. */
+static void scan_from(struct coll_partial *partial, int first)
+{
+    int rank = partial->schedule->pml->rank, size = partial->schedule->pml->size;
+    for (int distance = 1; distance < size - first; distance *= 2) {
+        if (distance < size - rank)
+            coll_partial_send(partial, rank + distance, coll_partial_whole(partial));
+        if (rank - distance >= first)
+            coll_partial_absorb(partial, rank - distance, coll_partial_whole(partial));
+    }
+    coll_partial_settle(partial);
+    coll_wait(partial->schedule);
+}
+
+void coll_scan(struct coll_schedule *schedule, const struct coll_reduction *reduction)
+{
+    struct coll_partial partial = coll_partial_make(schedule, reduction);
+    scan_from(&partial, 0);
+}
+
+/* Each operand moves up one rank, and a scan that leaves out rank 0 follows. */
+void coll_exscan(struct coll_schedule *schedule, const struct coll_reduction *reduction)
+{
+    struct coll_partial partial = coll_partial_make(schedule, reduction);
+    int rank = schedule->pml->rank;
+
+    if (rank + 1 < schedule->pml->size)
+        coll_partial_send(&partial, rank + 1, coll_partial_whole(&partial));
+    if (rank == 0) {
+        coll_wait(schedule);
+        return;
+    }
+    partial.own = partial.own == partial.result ? coll_partial_incoming(&partial) : partial.result;
+    coll_receive_and_wait(schedule, rank - 1, coll_partial_all(&partial, partial.own));
+    coll_partial_settle(&partial);
+    partial.own = partial.result;
+    scan_from(&partial, 1);
+}
