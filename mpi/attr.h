@@ -26,6 +26,8 @@ int attr_free_keyval(struct call *call, enum handle_kind kind, int *keyval);
 
 int attr_set(struct call *call, struct attr_list *list, int keyval, void *value);
 int attr_get(struct call *call, const struct attr_list *list, int keyval, void *value, int *flag);
+/* As attr_get(), for a predefined key whose value is `predefined`. */
+int attr_get_predefined(struct call *call, void *predefined, void *value, int *flag);
 int attr_delete(struct call *call, struct attr_list *list, int keyval);
 
 /* For a duplicate. If a copy callback fails, `to` is left empty. */

@@ -20,7 +20,7 @@ struct comm {
     struct topo *topo;               /* or NULL */
     struct send_buffer *send_buffer; /* from MPI_Comm_attach_buffer, or NULL */
     struct attr_list attributes;
-    struct info *hints;
+    bool named; /* if not, pml->name describes it for the deadlock report */
 };
 
 extern HIDDEN struct comm comm_world, comm_self;
@@ -43,14 +43,23 @@ static inline struct comm *comm_resolve(struct call *call, MPI_Comm handle)
     return comm_resolve_named(call, handle, "comm");
 }
 
-/* The same, and MPI_ERR_COMM for an intercommunicator. */
+/* The same, and MPI_ERR_COMM for a communicator of the other kind. */
 struct comm *comm_resolve_intra(struct call *call, MPI_Comm handle);
+struct comm *comm_resolve_inter(struct call *call, MPI_Comm handle);
 
 static inline bool comm_is_inter(const struct comm *comm)
 {
     return comm->remote_group != NULL;
 }
 
+/* Whether all of its ranks are on this host. */
+bool comm_is_on_host(const struct comm *comm);
+
+/*
+ * A communicator with contexts of its own, whose routes lack the other ranks' contexts as yet. It
+ * has no handle. It takes references to the groups; `remote_group` may be NULL.
+ */
+struct comm *comm_create(const struct call *call, struct group *group, struct group *remote_group);
 void comm_destroy(struct comm *comm);
 
 static inline void comm_retain(struct comm *comm)

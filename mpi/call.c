@@ -1,0 +1,75 @@
+/*
+ * Raising an error: finding the handler in force, and running it.
+ */
+#include "mpi/call.h"
+
+#include "mpi/comm.h"
+#include "mpi/error.h"
+#include "runtime/message.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+_Atomic enum call_phase call_phase;
+
+/* NULL while there is no MPI_COMM_SELF. The initial handler is in force then, and it is fatal. */
+static const struct error_target *target_of(const struct call *call)
+{
+    if (call->target)
+        return call->target;
+    return comm_self.errors.handler ? &comm_self.errors : NULL;
+}
+
+static void run_user_handler(const struct error_target *target, int code)
+{
+    MPI_Comm_errhandler_function *function = target->handler->function;
+    MPI_Comm comm = target->handle;
+
+    struct runtime_lock_hold hold = runtime_lock_suspend();
+    function(&comm, &code);
+    runtime_lock_resume(hold);
+}
+
+int call_fail(struct call *call, int error_class, const char *format, ...)
+{
+    const struct error_target *target = target_of(call);
+    call->error = error_class;
+    if (target && target->handler->handle == MPI_ERRORS_RETURN)
+        return error_class;
+    if (target && target->handler->function) {
+        run_user_handler(target, error_class);
+        return error_class;
+    }
+
+    char cause[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+
+    char code[MPI_MAX_ERROR_STRING + 64];
+    error_code_describe(error_class, code, sizeof code);
+    runtime_fatal("%s: %s (%s)", runtime_call_name(call->name), cause, code);
+}
+
+int call_fail_status(struct call *call, enum status status)
+{
+    switch (status) {
+    case STATUS_NO_MEMORY:
+        return call_fail(call, MPI_ERR_NO_MEM, "there is not enough memory");
+    case STATUS_INVALID:
+        return call_fail(call, MPI_ERR_ARG, "an argument is not valid");
+    case STATUS_OVERFLOW:
+        return call_fail(call, MPI_ERR_VALUE_TOO_LARGE, "a size or an extent is too large");
+    case STATUS_TRUNCATED:
+        return call_fail(call, MPI_ERR_TRUNCATE, "a message is longer than the receive buffer");
+    default:
+        return call_fail(call, MPI_ERR_OTHER, "the operation failed");
+    }
+}
+
+int call_fail_phase(struct call *call)
+{
+    return call_fail(call, MPI_ERR_OTHER, "called %s",
+                     call_phase == PHASE_BEFORE_INIT ? "before MPI_Init" : "after MPI_Finalize");
+}
