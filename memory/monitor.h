@@ -3,11 +3,11 @@
  * hook library and userfaultfd. Each must prove itself in a self-test, and the mode follows.
  *
  * A user of the monitor drains, watches, pins and inserts, in that order, and drains again before
- * it trusts what it inserted. It lets only one thread at a time call these functions.
+ * it trusts what it inserted. Any thread may call any function.
  */
 #pragma once
 
-#include "runtime/base.h"
+#include "memory/releases.h"
 
 /* In words, for pinion-info and for warnings. */
 struct memory_mode {
@@ -18,8 +18,9 @@ struct memory_mode {
 };
 
 /*
- * Follows runtime_params, runs the self-tests, and prints nothing. The hooks can be live only in a
- * program that is linked with libpinion-memhooks. The result is valid until the stop.
+ * The first start follows runtime_params and runs the self-tests; it prints nothing. The hooks can
+ * be live only in a program that is linked with libpinion-memhooks. The monitor runs, and the
+ * result is valid, until each start has had its stop.
  */
 const struct memory_mode *memory_monitor_start(void);
 void memory_monitor_stop(void);
@@ -27,8 +28,18 @@ void memory_monitor_stop(void);
 /* Warns if the mode is "blind", or is "none" although the user did not ask for that. */
 void memory_monitor_warn(void);
 
-/* Whether every later release of these whole pages will be reported. */
+/* Whether this is a forked child of the process that started the monitor. It then watches nothing.
+ */
+bool memory_monitor_is_inherited(void);
+
+/*
+ * Whether, from now on, a range that overlaps the bytes [start, end) will be reported before any of
+ * their pages is replaced.
+ */
 bool memory_monitor_watch(uintptr_t start, uintptr_t end);
 
-/* Reports each range that was released since the last drain, and perhaps more than that. */
-void memory_monitor_drain(void (*released)(uintptr_t start, uintptr_t end));
+/*
+ * Reports each watched range that was released since `cursor`, and perhaps more than that. A new
+ * user takes its cursor from memory_releases_cursor().
+ */
+void memory_monitor_drain(uint64_t *cursor, memory_released_fn *released, void *argument);

@@ -73,6 +73,5 @@ void rcache_release(struct rcache *cache, struct rcache_pin *pin);
 /* Pins nothing. It is a hint for choosing a protocol: the next acquire may find otherwise. */
 enum rcache_outlook rcache_foresee(struct rcache *cache, const struct rcache_request *request);
 
-/* No cache hands out a pin that overlaps the range again. Idle ones are undone before it returns.
- */
-void rcache_invalidate(void *address, size_t length);
+/* No pin that was made for any of these bytes is handed out again. Idle ones are undone at once. */
+void rcache_invalidate(struct rcache *cache, const void *address, size_t length);
