@@ -108,7 +108,7 @@ static int prepare(struct call *call, struct transfer_arguments given, int parti
                    enum transfer_direction direction, MPI_Info info, MPI_Request *handle)
 {
     if (!comm_resolve(call, given.comm) || !check_count(call, given.count, "count") ||
-        !info_check(call, info) || !check_pointer(call, handle, "request"))
+        !info_resolve_hints(call, info) || !check_pointer(call, handle, "request"))
         return call->error;
     if (partitions < 0)
         return call_fail(call, MPI_ERR_ARG, "argument partitions is negative (%d)", partitions);

@@ -28,6 +28,7 @@ enum pml_lane {
     PML_LANE_USER,
     PML_LANE_COLL,
     PML_LANE_PARTITIONED,
+    PML_LANE_PAIRING, /* of partitioned requests, under the user's tags */
     PML_LANE_SETUP,
     PML_LANES
 };
