@@ -13,9 +13,9 @@
 /* A core, or a hardware thread. */
 struct unit {
     hwloc_const_cpuset_t cpus;
-    int ranks;  /* of this job */
-    int claim;  /* a descriptor, or -1 */
-    bool asked; /* for the claim */
+    int ranks; /* of this job */
+    int claim; /* a descriptor, or -1 */
+    bool to_claim;
     bool taken; /* by another job */
 };
 
@@ -26,7 +26,7 @@ static void claim(struct unit *unit)
                           hwloc_bitmap_first(unit->cpus));
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 
-    unit->asked = true;
+    unit->to_claim = false;
     unit->claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (unit->claim >= 0 && bind(unit->claim, (struct sockaddr *)&address, size) != 0)
         unit->taken = errno == EADDRINUSE;
@@ -41,7 +41,7 @@ static struct unit *pick_unit(struct binding *binding, hwloc_const_cpuset_t doma
         if (!hwloc_bitmap_intersects(unit->cpus, domain) ||
             hwloc_bitmap_intersects(unit->cpus, excluded))
             continue;
-        if (!unit->asked)
+        if (unit->to_claim)
             claim(unit);
         if (!best || 2 * unit->ranks + unit->taken < 2 * best->ranks + best->taken)
             best = unit;
@@ -134,19 +134,22 @@ static int count_usable_units(const struct binding *binding)
 }
 
 bool binding_make(struct binding *binding, const struct policy *policy, hwloc_topology_t topology,
-                  int size)
+                  int size, enum binding_mode mode)
 {
     enum level unit = topology_unit(policy);
     int count = topology_count(topology, unit);
     *binding = (struct binding){.topology = topology, .size = size, .unit_count = count};
     binding->units = runtime_alloc((size_t)count, sizeof(struct unit), "the cores");
     for (int i = 0; i < count; i++)
-        binding->units[i] = (struct unit){.cpus = topology_cpus(topology, unit, i), .claim = -1};
+        binding->units[i] = (struct unit){.cpus = topology_cpus(topology, unit, i),
+                                          .claim = -1,
+                                          .to_claim = mode == BINDING_WITH_CLAIMS};
 
     enum level level = policy_binding(policy);
     if (level == LEVEL_DEFAULT) {
-        /* A core each if there are enough free ones; otherwise the kernel balances better. */
-        if (size <= count && bind_ranks(binding, policy, unit) && shares_with_another_job(binding))
+        /* A core each if no other job can be on them; otherwise the kernel balances better. */
+        bool fits = mode == BINDING_WITH_CLAIMS ? size <= count : size == count;
+        if (fits && bind_ranks(binding, policy, unit) && shares_with_another_job(binding))
             unbind_ranks(binding);
     } else if (level != LEVEL_NONE && !bind_ranks(binding, policy, level)) {
         return false;

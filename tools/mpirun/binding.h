@@ -19,9 +19,15 @@ struct binding {
     int unit_count;
 };
 
+/* Stand-ins each work out the whole binding alone and must agree, so they cannot use claims. */
+enum binding_mode {
+    BINDING_WITH_CLAIMS,
+    BINDING_WITHOUT_CLAIMS
+};
+
 /* On false it has printed the cause. Either way, release `binding`. */
 bool binding_make(struct binding *binding, const struct policy *policy, hwloc_topology_t topology,
-                  int size);
+                  int size, enum binding_mode mode);
 void binding_release(struct binding *binding);
 
 /* "bound to CPUs 0-3", or "not bound". */

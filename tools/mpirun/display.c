@@ -39,29 +39,21 @@ void display_command(const struct words *command)
     }
 }
 
-void display_map(const struct plan *plan)
+void display_rank(const struct plan *plan, const struct place *place)
 {
-    for (int rank = 0; rank < plan->mapping.size; rank++) {
-        const struct program *program = plan_program(plan, rank);
-        printf("rank %d on %s", rank, plan->mapping.ranks[rank].host);
-        if (plan->binding.size > 0) {
-            char binding[BINDING_TEXT_SIZE];
-            binding_describe(&plan->binding, rank, binding, sizeof binding);
-            printf(", %s", binding);
-        }
-        if (program->directory)
-            printf(", in %s", program->directory);
-        fputs(": ", stdout);
-        display_command(&program->command);
-    }
+    char binding[BINDING_TEXT_SIZE];
+    binding_describe(&plan->binding, place->local_rank, binding, sizeof binding);
+    printf("rank %d on %s, %s", place->rank, host_local_name(), binding);
+    if (place->program->directory)
+        printf(", in %s", place->program->directory);
+    fputs(": ", stdout);
+    display_command(&place->program->command);
     fflush(stdout);
 }
 
-void display_bindings(const struct plan *plan)
+void display_binding(const struct plan *plan, const struct place *place)
 {
-    for (int rank = 0; rank < plan->mapping.size; rank++) {
-        char binding[BINDING_TEXT_SIZE];
-        binding_describe(&plan->binding, rank, binding, sizeof binding);
-        report("rank %d on %s is %s", rank, host_local_name(), binding);
-    }
+    char binding[BINDING_TEXT_SIZE];
+    binding_describe(&plan->binding, place->local_rank, binding, sizeof binding);
+    report("rank %d on %s is %s", place->rank, host_local_name(), binding);
 }

@@ -3,13 +3,13 @@
  */
 #pragma once
 
-#include "tools/mpirun/plan.h"
+#include "tools/mpirun/rank.h"
 
-/* A line for each rank on stdout: its host, its binding if that is decided here, its command. */
-void display_map(const struct plan *plan);
+/* One line on stdout: the rank's host, binding and command. */
+void display_rank(const struct plan *plan, const struct place *place);
 
-/* A line for each rank on stderr. */
-void display_bindings(const struct plan *plan);
+/* One line on stderr. */
+void display_binding(const struct plan *plan, const struct place *place);
 
 /* One line on stdout, quoted for a shell. */
 void display_command(const struct words *command);

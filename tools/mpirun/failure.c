@@ -56,10 +56,22 @@ static void judge_absence(void)
         blame(job.absentee, 1, "exited without calling MPI_Init, which other ranks did call");
 }
 
+void failure_judge_start(const struct notice *notice, const struct program *program)
+{
+    int rank = notice->rank;
+    const char *cause = strerror(notice->value);
+    if (notice->kind == NOTICE_CANNOT_ENTER)
+        blame(rank, 1, "cannot enter the directory '%s': %s", program->directory, cause);
+    else if (notice->kind == NOTICE_CANNOT_BIND)
+        blame(rank, 1, "cannot be bound: %s; try --bind-to none", cause);
+    else
+        blame(rank, notice->value == ENOENT ? 127 : 126, "cannot start '%s': %s",
+              program->command.items[0], cause);
+}
+
 void failure_judge_notice(const struct notice *notice)
 {
-    int rank = notice->rank, value = notice->value;
-    const struct program *program = plan_program(job.plan, rank);
+    int rank = notice->rank, code = notice->value;
     switch (notice->kind) {
     case NOTICE_INITIALIZED:
         job.stages[rank] = INSIDE_MPI;
@@ -70,18 +82,10 @@ void failure_judge_notice(const struct notice *notice)
         job.stages[rank] = AFTER_FINALIZE;
         break;
     case NOTICE_ABORTED:
-        blame(rank, value & 0xff ? value & 0xff : 1, "aborted the job with error code %d", value);
+        blame(rank, code & 0xff ? code & 0xff : 1, "aborted the job with error code %d", code);
         break;
-    case NOTICE_CANNOT_ENTER:
-        blame(rank, 1, "cannot enter the directory '%s': %s", program->directory, strerror(value));
-        break;
-    case NOTICE_CANNOT_BIND:
-        blame(rank, 1, "cannot be bound: %s; try --bind-to none", strerror(value));
-        break;
-    case NOTICE_CANNOT_START:
-        blame(rank, value == ENOENT ? 127 : 126, "cannot start '%s': %s", program->command.items[0],
-              strerror(value));
-        break;
+    default:
+        failure_judge_start(notice, rank_local_place(job.plan, rank).program);
     }
 }
 

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "tools/mpirun/notice.h"
-#include "tools/mpirun/plan.h"
+#include "tools/mpirun/rank.h"
 
 struct failure {
     int status;  /* for mpirun to exit with; 0 while all is well */
@@ -17,6 +16,9 @@ extern struct failure failure;
 
 void failure_start(const struct plan *plan);
 void failure_record(int status, const char *format, ...) PRINTF(2);
+
+/* For a notice that a process could not become its rank. */
+void failure_judge_start(const struct notice *notice, const struct program *program);
 
 /* Give it all waiting notices before an exit: they tell how far the rank had come. */
 void failure_judge_notice(const struct notice *notice);

@@ -1,15 +1,19 @@
 /*
- * mpirun: reads the command line, decides where the ranks go, and runs them.
+ * mpirun: reads the command line, decides where the ranks go, and runs them here (job.h) or
+ * hands them over (handover.h).
  */
 #include "runtime/param_table.h"
 #include "tools/mpirun/display.h"
+#include "tools/mpirun/handover.h"
 #include "tools/mpirun/job.h"
 #include "tools/mpirun/report.h"
+#include "tools/mpirun/stand_in.h"
 #include "tools/mpirun/topology.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Otherwise the next descriptor that mpirun opens would take a closed one's place. */
@@ -53,19 +57,19 @@ static bool wants_threads(const struct options *options)
 
 static int run_here(struct plan *plan)
 {
-    struct options *options = &plan->options;
+    const struct options *options = &plan->options;
     struct guardian guardian;
-    if (!options->dry_run && !guardian_start(&guardian))
+    if ((!options->dry_run && !guardian_start(&guardian)) ||
+        !binding_make(&plan->binding, &options->policy, plan->topology, plan->mapping.size,
+                      BINDING_WITH_CLAIMS))
         return 1;
-
-    if (policy_binding(&options->policy) == LEVEL_DEFAULT && wants_threads(options))
-        options->policy.bind_to = LEVEL_NONE;
-    if (!binding_make(&plan->binding, &options->policy, plan->topology, plan->mapping.size))
-        return 1;
-    if (options->display_map || options->dry_run)
-        display_map(plan);
-    if (options->report_bindings)
-        display_bindings(plan);
+    for (int rank = 0; rank < plan->mapping.size; rank++) {
+        struct place place = rank_local_place(plan, rank);
+        if (options->display_map || options->dry_run)
+            display_rank(plan, &place);
+        if (options->report_bindings)
+            display_binding(plan, &place);
+    }
     return options->dry_run ? 0 : job_run(plan, &guardian);
 }
 
@@ -73,22 +77,31 @@ int main(int argc, char **argv)
 {
     /* Never released: PMIx's thread and the environment use parts of it until the exit. */
     static struct plan plan;
+    struct options *options = &plan.options;
 
     open_standard_descriptors();
-    if (!options_read(&plan.options, argv + (argc > 0)))
+    char **words = argv + (argc > 0);
+    bool standing_in = words[0] && strcmp(words[0], STAND_IN_OPTION) == 0;
+    if (standing_in)
+        stand_in_decode(++words);
+    if (!options_read(options, words))
         return 1;
-    if (plan.options.help) {
+    if (options->help) {
         options_print_help();
         return 0;
     }
-    if (plan.options.version) {
+    if (options->version) {
         puts("mpirun (Pinion) " PACKAGE_VERSION);
         return 0;
     }
-    if (!check_parameters(&plan.options) || !topology_load(&plan.topology) ||
-        !mapping_make(&plan.mapping, &plan.options, plan.topology))
+
+    if (policy_binding(&options->policy) == LEVEL_DEFAULT && wants_threads(options))
+        options->policy.bind_to = LEVEL_NONE;
+    if (!topology_load(&plan.topology))
         return 1;
-    if (!plan.mapping.local)
-        return !report("the job names other hosts, and mpirun starts ranks only on this one");
-    return run_here(&plan);
+    if (standing_in)
+        return stand_in_run(&plan);
+    if (!check_parameters(options) || !mapping_make(&plan.mapping, options, plan.topology))
+        return 1;
+    return plan.mapping.local ? run_here(&plan) : handover_run(&plan);
 }

@@ -1,6 +1,7 @@
 #include "tools/mpirun/mapping.h"
 
 #include "tools/mpirun/report.h"
+#include "tools/mpirun/slurm.h"
 #include "tools/mpirun/topology.h"
 
 #include <stdlib.h>
@@ -76,7 +77,7 @@ static void place_programs(struct mapping *mapping, const struct options *option
         const struct program *program = &options->programs[p];
         struct placer own = placer_for(&program->hosts);
         struct placer *placer = p > 0 && program->hosts.count > 0 ? &own : &shared;
-        if (options->policy.map_by == LEVEL_NODE && ranks_per_host == 0)
+        if (policy_deals_by_node(&options->policy))
             place_in_turn(placer, ranks, program->ranks);
         else
             place_in_blocks(placer, ranks_per_host, ranks, program->ranks);
@@ -89,29 +90,57 @@ static void place_programs(struct mapping *mapping, const struct options *option
 
 static int local_slots(const struct policy *policy, hwloc_topology_t topology)
 {
+    if (slurm_in_allocation() && slurm_allocated_tasks() > 0)
+        return slurm_allocated_tasks();
     int units = topology_count(topology, topology_unit(policy));
     int slots = policy->cores_per_rank > 0 ? units / policy->cores_per_rank : units;
     return slots > 0 ? slots : 1;
 }
 
+int64_t mapping_ranks_per_host(const struct policy *policy, hwloc_topology_t topology)
+{
+    if (policy->ranks_per_host > 0)
+        return policy->ranks_per_host;
+    return (int64_t)policy->ranks_per_object * topology_count(topology, policy->map_by);
+}
+
+static bool is_left_to_slurm(const struct options *options)
+{
+    for (int p = 0; p < options->program_count; p++)
+        if (options->programs[p].hosts.count > 0)
+            return false;
+    return slurm_in_allocation() && !slurm_allocation_is_local();
+}
+
+/* The ranks of a program that has no -n. */
+static int64_t default_ranks(const struct hosts *hosts, int64_t ranks_per_host)
+{
+    if (hosts->count > 0)
+        return total_capacity(hosts, ranks_per_host);
+    int64_t ranks =
+        ranks_per_host > 0 ? ranks_per_host * slurm_allocated_hosts() : slurm_allocated_tasks();
+    return ranks > 0 ? ranks : 0;
+}
+
 bool mapping_make(struct mapping *mapping, struct options *options, hwloc_topology_t topology)
 {
-    *mapping = (struct mapping){.local = true};
-    const struct policy *policy = &options->policy;
-    int64_t ranks_per_host =
-        (int64_t)policy->ranks_per_object * topology_count(topology, policy->map_by);
-
+    *mapping = (struct mapping){.local = !is_left_to_slurm(options)};
+    int64_t ranks_per_host = mapping_ranks_per_host(&options->policy, topology);
     struct program *first = &options->programs[0];
-    if (first->hosts.count == 0)
-        hosts_add(&first->hosts, host_local_name(), local_slots(policy, topology));
+    if (mapping->local && first->hosts.count == 0)
+        hosts_add(&first->hosts, host_local_name(), local_slots(&options->policy, topology));
 
-    int64_t size = first->ranks > 0 ? first->ranks : total_capacity(&first->hosts, ranks_per_host);
-    int64_t first_ranks = size;
-    for (int p = 1; p < options->program_count; p++)
+    int64_t size = 0;
+    for (int p = 0; p < options->program_count; p++)
         size += options->programs[p].ranks;
+    if (size == 0)
+        size = default_ranks(&first->hosts, ranks_per_host);
     if (size > RANK_LIMIT)
         return report("%lld ranks are more than the limit of %d", (long long)size, RANK_LIMIT);
-    first->ranks = (int)first_ranks;
+    if (first->ranks == 0)
+        first->ranks = (int)size;
+    if (!mapping->local)
+        return true;
 
     mapping->size = (int)size;
     mapping->ranks = runtime_alloc((size_t)size, sizeof(struct mapped_rank), "the map");

@@ -23,7 +23,11 @@ struct mapping {
 
 /*
  * Gives hosts and a rank count to each program that lacks them. Other hosts are taken to be like
- * this one. On false it has printed the cause. Either way, release `mapping`.
+ * this one. The mapping stays empty where Slurm is to choose the hosts. On false it has printed the
+ * cause. Either way, release `mapping`.
  */
 bool mapping_make(struct mapping *mapping, struct options *options, hwloc_topology_t topology);
 void mapping_release(struct mapping *mapping);
+
+/* As -N or ppr asks, or 0. */
+int64_t mapping_ranks_per_host(const struct policy *policy, hwloc_topology_t topology);

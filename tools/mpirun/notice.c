@@ -13,9 +13,8 @@ int notice_open(void)
     return ends[0];
 }
 
-void notice_post(enum notice_kind kind, int rank, int value)
+void notice_post(struct notice notice)
 {
-    struct notice notice = {kind, rank, value};
     while (write(ends[1], &notice, sizeof notice) < 0 && errno == EINTR)
         continue;
 }

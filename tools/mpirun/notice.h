@@ -25,7 +25,7 @@ struct notice {
 int notice_open(void);
 
 /* Safe in any thread, and between fork and exec. */
-void notice_post(enum notice_kind kind, int rank, int value);
+void notice_post(struct notice notice);
 
 /* Never blocks. */
 bool notice_take(struct notice *notice);

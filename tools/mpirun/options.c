@@ -30,8 +30,7 @@ static bool set_ranks(const struct given *given)
 
 static bool set_ranks_per_host(const struct given *given)
 {
-    given->options->policy.map_by = LEVEL_NODE;
-    return read_number(given, RANK_LIMIT, &given->options->policy.ranks_per_object);
+    return read_number(given, RANK_LIMIT, &given->options->policy.ranks_per_host);
 }
 
 static bool set_timeout(const struct given *given)

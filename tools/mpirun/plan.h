@@ -13,8 +13,3 @@ struct plan {
     struct mapping mapping;
     struct binding binding; /* only for a job on this host */
 };
-
-static inline const struct program *plan_program(const struct plan *plan, int rank)
-{
-    return &plan->options.programs[plan->mapping.ranks[rank].program];
-}

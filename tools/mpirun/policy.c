@@ -69,6 +69,7 @@ static bool read_map_by(struct policy *policy, char *rest)
 {
     const char *word = strsep(&rest, ":");
     enum use use = USE_MAP;
+    policy->ranks_per_object = 0;
     if (strcasecmp(word, "ppr") == 0) {
         const char *count = strsep(&rest, ":");
         word = strsep(&rest, ":");
@@ -119,4 +120,29 @@ enum level policy_binding(const struct policy *policy)
     if (policy->map_by == LEVEL_SLOT || policy->map_by == LEVEL_NODE)
         return LEVEL_DEFAULT;
     return policy->map_by;
+}
+
+bool policy_deals_by_node(const struct policy *policy)
+{
+    return policy->map_by == LEVEL_NODE && !policy->ranks_per_object && !policy->ranks_per_host;
+}
+
+void policy_add_options(const struct policy *policy, struct words *command)
+{
+    struct words parts = {0};
+    if (policy->ranks_per_object > 0)
+        words_add_format(&parts, "ppr:%d", policy->ranks_per_object);
+    words_add(&parts, policy_level_name(policy->map_by));
+    if (policy->cores_per_rank > 0)
+        words_add_format(&parts, "PE=%d", policy->cores_per_rank);
+    if (policy->map_by != LEVEL_DEFAULT || policy->cores_per_rank > 0) {
+        words_add(command, "--map-by");
+        words_add_joined(command, &parts, ":");
+    }
+    words_release(&parts);
+
+    if (policy->bind_to != LEVEL_DEFAULT) {
+        words_add(command, "--bind-to");
+        words_add(command, policy_level_name(policy->bind_to));
+    }
 }

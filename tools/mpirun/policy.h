@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "runtime/base.h"
+#include "tools/mpirun/words.h"
 
 enum level {
     LEVEL_DEFAULT,
@@ -19,6 +19,7 @@ enum level {
 
 struct policy {
     enum level map_by;
+    int ranks_per_host;   /* -N, or 0 */
     int ranks_per_object; /* ppr:N:…, or 0 */
     int cores_per_rank;   /* :PE=N, or 0 */
     enum level bind_to;
@@ -29,5 +30,11 @@ bool policy_read_bind_to(struct policy *policy, const char *value);
 
 /* What to bind to, given or implied by the mapping. LEVEL_DEFAULT if neither says. */
 enum level policy_binding(const struct policy *policy);
+
+/* Whether hosts are dealt ranks in turn, rather than filled one by one. */
+bool policy_deals_by_node(const struct policy *policy);
+
+/* Adds the options that would give this policy. */
+void policy_add_options(const struct policy *policy, struct words *command);
 
 const char *policy_level_name(enum level level);

@@ -26,7 +26,7 @@ static pmix_status_t on_connected(const pmix_proc_t *client, void *object, pmix_
                                   void *done_data)
 {
     (void)object, (void)done, (void)done_data;
-    notice_post(NOTICE_INITIALIZED, (int)client->rank, 0);
+    notice_post((struct notice){NOTICE_INITIALIZED, (int)client->rank, 0});
     return PMIX_OPERATION_SUCCEEDED;
 }
 
@@ -34,7 +34,7 @@ static pmix_status_t on_finalized(const pmix_proc_t *client, void *object, pmix_
                                   void *done_data)
 {
     (void)object, (void)done, (void)done_data;
-    notice_post(NOTICE_FINALIZED, (int)client->rank, 0);
+    notice_post((struct notice){NOTICE_FINALIZED, (int)client->rank, 0});
     return PMIX_OPERATION_SUCCEEDED;
 }
 
@@ -43,7 +43,7 @@ static pmix_status_t on_abort(const pmix_proc_t *client, void *object, int code,
                               pmix_op_cbfunc_t done, void *done_data)
 {
     (void)object, (void)message, (void)targets, (void)target_count, (void)done, (void)done_data;
-    notice_post(NOTICE_ABORTED, (int)client->rank, code);
+    notice_post((struct notice){NOTICE_ABORTED, (int)client->rank, code});
     return PMIX_OPERATION_SUCCEEDED;
 }
 
@@ -93,19 +93,19 @@ static void add_rank(void *job, int rank, int program)
 
 static void add_maps(void *job, int size)
 {
-    struct words ranks = {0};
+    struct words ranks = {0}, peers = {0};
     for (int rank = 0; rank < size; rank++)
         words_add_format(&ranks, "%d", rank);
-    char *peers = words_join(&ranks, ",");
+    words_add_joined(&peers, &ranks, ",");
     char *node_map = NULL, *rank_map = NULL;
     PMIx_generate_regex(host_local_name(), &node_map);
-    PMIx_generate_ppn(peers, &rank_map);
+    PMIx_generate_ppn(peers.items[0], &rank_map);
 
     PMIx_Info_list_add(job, PMIX_NODE_MAP, node_map, PMIX_REGEX);
     PMIx_Info_list_add(job, PMIX_PROC_MAP, rank_map, PMIX_REGEX);
     free(node_map);
     free(rank_map);
-    free(peers);
+    words_release(&peers);
     words_release(&ranks);
 }
 

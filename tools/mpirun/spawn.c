@@ -1,7 +1,7 @@
 #include "tools/mpirun/spawn.h"
 
-#include "tools/mpirun/notice.h"
 #include "tools/mpirun/output.h"
+#include "tools/mpirun/rank.h"
 #include "tools/mpirun/report.h"
 #include "tools/mpirun/server.h"
 
@@ -55,22 +55,6 @@ bool spawn_prepare(const struct plan *plan, const sigset_t *signal_mask)
                   plan->mapping.size, needed, (int)raised.rlim_cur);
 }
 
-static bool make_environment(const struct plan *plan, int rank, struct words *environment)
-{
-    struct words place = {0};
-    words_add_format(&place, "OMPI_COMM_WORLD_RANK=%d", rank);
-    words_add_format(&place, "OMPI_COMM_WORLD_SIZE=%d", plan->mapping.size);
-    words_add_format(&place, "OMPI_COMM_WORLD_LOCAL_RANK=%d", rank);
-    words_add_format(&place, "OMPI_COMM_WORLD_LOCAL_SIZE=%d", plan->mapping.size);
-
-    words_add_all(environment, inherited.environment.items);
-    words_assign_all(environment, &plan->options.environment);
-    words_assign_all(environment, &plan_program(plan, rank)->environment);
-    words_assign_all(environment, &place);
-    words_release(&place);
-    return server_add_environment(rank, environment);
-}
-
 /*
  * On a terminal, C, Fortran and Python write each line as it ends, so none is late, or lost in a
  * crash. It is raw, and passes every byte as it is.
@@ -103,53 +87,38 @@ static int open_channel(int rank, int target)
     return ends[1];
 }
 
-static _Noreturn void give_up(enum notice_kind kind, int rank)
+/* Runs in the child, and returns only to say what failed. */
+static struct notice become_rank(const struct plan *plan, const struct place *place, int out,
+                                 int err, char **environment)
 {
-    notice_post(kind, rank, errno);
-    _exit(127);
-}
-
-static _Noreturn void become_rank(const struct plan *plan, int rank, char **environment)
-{
-    const struct program *program = plan_program(plan, rank);
-    if (program->directory && chdir(program->directory) != 0)
-        give_up(NOTICE_CANNOT_ENTER, rank);
-    if (plan->binding.cpus &&
-        hwloc_set_cpubind(plan->topology, plan->binding.cpus[rank], HWLOC_CPUBIND_THREAD) != 0)
-        give_up(NOTICE_CANNOT_BIND, rank);
-    if (rank > 0) {
+    dup2(out, STDOUT_FILENO);
+    dup2(err, STDERR_FILENO);
+    if (place->rank > 0) {
         close(STDIN_FILENO);
         if (open("/dev/null", O_RDONLY) != STDIN_FILENO)
-            give_up(NOTICE_CANNOT_START, rank);
+            return (struct notice){NOTICE_CANNOT_START, place->rank, errno};
     }
     setrlimit(RLIMIT_NOFILE, &inherited.files);
     sigprocmask(SIG_SETMASK, &inherited.signal_mask, NULL);
-
-    /* As in Open MPI, a bare name is sought on the rank's PATH, and then in its directory. */
-    char **command = program->command.items;
-    environ = environment;
-    execvp(command[0], command);
-    int error = errno;
-    execv(command[0], command);
-    if (errno == ENOENT)
-        errno = error;
-    give_up(NOTICE_CANNOT_START, rank);
+    return rank_execute(plan, place, environment);
 }
 
 static pid_t fork_rank(const struct plan *plan, int rank, int out, int err)
 {
+    struct place place = rank_local_place(plan, rank);
     struct words environment = {0};
+    words_add_all(&environment, inherited.environment.items);
+    rank_add_environment(plan, &place, &environment);
+
     errno = ENOMEM;
     pid_t launcher = getpid();
-    pid_t pid = make_environment(plan, rank, &environment) ? fork() : -1;
+    pid_t pid = server_add_environment(rank, &environment) ? fork() : -1;
     if (pid == 0) {
         /* For when the guardian and the launcher are killed together. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-        if (getppid() != launcher)
-            _exit(127);
-        dup2(out, STDOUT_FILENO);
-        dup2(err, STDERR_FILENO);
-        become_rank(plan, rank, environment.items);
+        if (getppid() == launcher)
+            notice_post(become_rank(plan, &place, out, err, environment.items));
+        _exit(127);
     }
     words_release(&environment);
     return pid;

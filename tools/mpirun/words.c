@@ -1,5 +1,8 @@
 #include "tools/mpirun/words.h"
 
+#include "runtime/text.h"
+
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -56,17 +59,17 @@ void words_assign_all(struct words *words, const struct words *assignments)
         words_assign(words, assignments->items[i]);
 }
 
-char *words_join(const struct words *words, const char *separator)
+void words_add_joined(struct words *words, const struct words *parts, const char *separator)
 {
     size_t size = 1;
-    for (size_t i = 0; i < words->count; i++)
-        size += strlen(words->items[i]) + strlen(separator);
+    for (size_t i = 0; i < parts->count; i++)
+        size += strlen(parts->items[i]) + strlen(separator);
 
     char *joined = runtime_alloc(size, 1, "a joined list");
     char *end = joined;
-    for (size_t i = 0; i < words->count; i++)
-        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), words->items[i]);
-    return joined;
+    for (size_t i = 0; i < parts->count; i++)
+        end = stpcpy(stpcpy(end, i > 0 ? separator : ""), parts->items[i]);
+    append(words, joined);
 }
 
 void words_release(struct words *words)
@@ -80,4 +83,11 @@ void words_release(struct words *words)
 bool word_starts_with(const char *word, const char *prefix)
 {
     return strncmp(word, prefix, strlen(prefix)) == 0;
+}
+
+int variable_to_count(const char *variable)
+{
+    const char *value = getenv(variable);
+    int count;
+    return value && text_to_int(value, 0, INT_MAX, &count) ? count : -1;
 }

@@ -18,9 +18,12 @@ void words_add_all(struct words *words, char *const *more); /* `more` may be NUL
 void words_assign(struct words *words, const char *assignment);
 void words_assign_all(struct words *words, const struct words *assignments);
 
-/* The caller frees the result. */
-char *words_join(const struct words *words, const char *separator);
+/* Adds one word, made of all the `parts`. */
+void words_add_joined(struct words *words, const struct words *parts, const char *separator);
 
 void words_release(struct words *words);
 
 bool word_starts_with(const char *word, const char *prefix);
+
+/* The value of an environment variable; -1 unless it is set to a count. */
+int variable_to_count(const char *variable);
