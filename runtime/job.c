@@ -360,8 +360,10 @@ enum status runtime_job_fence(void)
     pmix_info_t collect;
     PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &(bool){true}, PMIX_BOOL);
     code = PMIx_Fence(NULL, 0, &collect, 1);
-    if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED)
+    if (code != PMIX_SUCCESS && code != PMIX_OPERATION_SUCCEEDED) {
+        sleep(2); /* the launcher should end the job first, and name the real culprit */
         return fail("meet the other ranks, perhaps because one has ended", code);
+    }
 
     if (client.locality_pending)
         runtime_job.oversubscribed = runtime_locality_oversubscribed();
