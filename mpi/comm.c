@@ -67,6 +67,7 @@ static void comm_clear(struct comm *comm)
 {
     attr_discard_all(&comm->attributes);
     errhandler_assign(&comm->errors, NULL);
+    free(comm->send_buffer);
     topo_release(comm->topo);
     group_release(comm->group);
     group_release(comm->remote_group);

@@ -61,6 +61,54 @@ MPI_Info PMPI_Info_fromint(int info)
     return from_int(__func__, info);
 }
 
+ALIAS(MPI_Message_toint);
+int PMPI_Message_toint(MPI_Message message)
+{
+    return handle_to_int(message);
+}
+
+ALIAS(MPI_Message_fromint);
+MPI_Message PMPI_Message_fromint(int message)
+{
+    return from_int(__func__, message);
+}
+
+ALIAS(MPI_Op_toint);
+int PMPI_Op_toint(MPI_Op op)
+{
+    return handle_to_int(op);
+}
+
+ALIAS(MPI_Op_fromint);
+MPI_Op PMPI_Op_fromint(int op)
+{
+    return from_int(__func__, op);
+}
+
+ALIAS(MPI_Request_toint);
+int PMPI_Request_toint(MPI_Request request)
+{
+    return handle_to_int(request);
+}
+
+ALIAS(MPI_Request_fromint);
+MPI_Request PMPI_Request_fromint(int request)
+{
+    return from_int(__func__, request);
+}
+
+ALIAS(MPI_Type_toint);
+int PMPI_Type_toint(MPI_Datatype datatype)
+{
+    return handle_to_int(datatype);
+}
+
+ALIAS(MPI_Type_fromint);
+MPI_Datatype PMPI_Type_fromint(int datatype)
+{
+    return from_int(__func__, datatype);
+}
+
 ALIAS(MPI_Win_toint);
 int PMPI_Win_toint(MPI_Win win)
 {

@@ -192,17 +192,3 @@ int PMPI_Reduce_local(const void *inbuf, void *inoutbuf, int count, MPI_Datatype
     reduction_apply(&reduction, inbuf, inoutbuf, (size_t)count);
     return MPI_SUCCESS;
 }
-
-ALIAS(MPI_Op_toint);
-int PMPI_Op_toint(MPI_Op op)
-{
-    ENTER_ANY_TIME(call);
-    return handle_to_int(op);
-}
-
-ALIAS(MPI_Op_fromint);
-MPI_Op PMPI_Op_fromint(int op)
-{
-    ENTER_ANY_TIME(call);
-    return handle_from_int(op);
-}

@@ -193,17 +193,3 @@ int PMPI_Imrecv_c(void *buf, MPI_Count count, MPI_Datatype datatype, MPI_Message
     receive_matched(&call, buf, count, datatype, message, request);
     return call.error;
 }
-
-ALIAS(MPI_Message_toint);
-int PMPI_Message_toint(MPI_Message message)
-{
-    ENTER_ANY_TIME(call);
-    return handle_to_int(message);
-}
-
-ALIAS(MPI_Message_fromint);
-MPI_Message PMPI_Message_fromint(int message)
-{
-    ENTER_ANY_TIME(call);
-    return handle_from_int(message);
-}

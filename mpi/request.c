@@ -282,17 +282,3 @@ int PMPI_Startall(int count, MPI_Request requests[])
     }
     return MPI_SUCCESS;
 }
-
-ALIAS(MPI_Request_toint);
-int PMPI_Request_toint(MPI_Request request)
-{
-    ENTER_ANY_TIME(call);
-    return handle_to_int(request);
-}
-
-ALIAS(MPI_Request_fromint);
-MPI_Request PMPI_Request_fromint(int request)
-{
-    ENTER_ANY_TIME(call);
-    return handle_from_int(request);
-}

@@ -257,20 +257,6 @@ int PMPI_Type_delete_attr(MPI_Datatype datatype, int type_keyval)
     return type ? attr_delete(&call, &type->attributes, type_keyval) : call.error;
 }
 
-ALIAS(MPI_Type_toint);
-int PMPI_Type_toint(MPI_Datatype datatype)
-{
-    ENTER_ANY_TIME(call);
-    return handle_to_int(datatype);
-}
-
-ALIAS(MPI_Type_fromint);
-MPI_Datatype PMPI_Type_fromint(int datatype)
-{
-    ENTER_ANY_TIME(call);
-    return handle_from_int(datatype);
-}
-
 ALIAS(MPI_Get_address);
 int PMPI_Get_address(const void *location, MPI_Aint *address)
 {
