@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # A binary that MPICH 5 built in the standard ABI runs on Pinion.
 # slow
 # packaging

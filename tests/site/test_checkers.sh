@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # A user's correct program is clean under memory checkers, and a wrong one is still caught.
 # slow
 source "$PINION_SOURCE/tests/site/lib.sh"

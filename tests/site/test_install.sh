@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # Building and installing Pinion as a site does
 # slow
 # packaging

@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # After `module load`, build systems pick Pinion over the Open MPI that is also installed.
 # slow
 source "$PINION_SOURCE/tests/site/lib.sh"

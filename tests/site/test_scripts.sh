@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # The project's own guards: the layer check, the package list and the test runner
 source "$PINION_SOURCE/tests/lib.sh"
 

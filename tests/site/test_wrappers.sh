@@ -1,3 +1,4 @@
+# shellcheck shell=bash
 # mpicc, mpicxx and mpi.h
 source "$PINION_SOURCE/tests/site/lib.sh"
 
