@@ -93,7 +93,6 @@ static void comm_stop(void)
     comm_clear(&comm_self);
     comm_clear(&comm_world);
     group_stop();
-    errhandler_stop();
     attr_stop();
     info_stop();
 }

@@ -1,5 +1,6 @@
 /*
- * Error handlers. A handler keeps one handle for life, so that programs can compare them.
+ * Error handlers. A handler keeps one handle for life, so that programs can compare them. A
+ * program may free one after MPI_Finalize, which therefore leaves them be.
  */
 #include "mpi/comm.h"
 #include "mpi/error.h"
@@ -72,11 +73,6 @@ int errhandler_get(struct call *call, MPI_Errhandler *handle)
         return call->error;
     *handle = give_to_user(call->target->handler);
     return MPI_SUCCESS;
-}
-
-void errhandler_stop(void)
-{
-    handle_destroy_all(HANDLE_ERRHANDLER, free);
 }
 
 ALIAS(MPI_Comm_create_errhandler);

@@ -32,6 +32,3 @@ void errhandler_assign(struct error_target *target, struct errhandler *handler);
 /* The _set_errhandler and _get_errhandler calls, on call->target. */
 int errhandler_set(struct call *call, MPI_Errhandler handle, bool is_window);
 int errhandler_get(struct call *call, MPI_Errhandler *handle);
-
-/* Frees the handlers that the program left. No communicator has one any more. */
-void errhandler_stop(void);

@@ -130,7 +130,10 @@ int main(void)
     a_handler_is_inherited_and_outlives_its_handle();
     added_codes_can_be_removed_again();
     an_error_with_no_communicator_goes_to_self();
+
+    MPI_Errhandler handler;
+    OK(MPI_Comm_get_errhandler(MPI_COMM_SELF, &handler));
     OK(MPI_Finalize());
     every_class_has_a_string();
-    return 0;
+    return MPI_Errhandler_free(&handler);
 }
