@@ -400,10 +400,20 @@ static inline bool release_allocate(struct release_buffer *buffer, size_t mmap_t
     return buffer->address;
 }
 
+/* Has glibc and tcmalloc give free pages back. jemalloc and mimalloc can be set to do so at once.
+ */
+static inline void release_free_pages(void)
+{
+    void (*tcmalloc_release)(void) = dlsym(RTLD_DEFAULT, "MallocExtension_ReleaseFreeMemory");
+    if (tcmalloc_release)
+        tcmalloc_release();
+    malloc_trim(0);
+}
+
 /* glibc then maps the block by itself, unless its heap happens to have room. */
 static inline bool obtain_block(struct release_buffer *buffer)
 {
-    malloc_trim(0);
+    release_free_pages();
     return release_allocate(buffer, RELEASE_LENGTH / 2);
 }
 
@@ -420,13 +430,15 @@ static inline void discard_block(struct release_buffer *buffer)
 static inline void discard_block_and_trim(struct release_buffer *buffer)
 {
     free(buffer->address);
-    malloc_trim(0);
+    release_free_pages();
 }
 
 static inline bool replace_by_realloc_shrink(struct release_buffer *buffer)
 {
     uintptr_t old = (uintptr_t)buffer->address;
-    buffer->address = realloc(realloc(buffer->address, 1), RELEASE_LENGTH);
+    void *shrunk = realloc(buffer->address, 1);
+    release_free_pages();
+    buffer->address = realloc(shrunk, RELEASE_LENGTH);
     return (uintptr_t)buffer->address == old;
 }
 
