@@ -1,11 +1,11 @@
 /*
  * Datatype handles: resolving, committing and freeing them, and what can be asked of one.
  */
+#include "mpi/argument.h"
 #include "mpi/type_object.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* Linux never maps the first page, so data there shows a null pointer, not an absolute address. */
 #define LOWEST_ADDRESS 4096
@@ -185,34 +185,24 @@ ALIAS(MPI_Type_get_name);
 int PMPI_Type_get_name(MPI_Datatype datatype, char *type_name, int *resultlen)
 {
     ENTER(call);
-    const char *name = "MPI_DATATYPE_NULL";
-    if (datatype != MPI_DATATYPE_NULL) {
-        struct type *type = type_object(&call, datatype, "datatype");
-        if (!type)
-            return call.error;
-        name = type->name ? type->name : type->default_name;
-    }
-    if (!check_pointer(&call, type_name, "type_name") ||
-        !check_pointer(&call, resultlen, "resultlen"))
+    if (datatype == MPI_DATATYPE_NULL)
+        return call_get_name(&call, "MPI_DATATYPE_NULL", type_name, resultlen);
+    struct type *type = type_object(&call, datatype, "datatype");
+    if (!type)
         return call.error;
-    *resultlen = (int)strlen(name);
-    memcpy(type_name, name, (size_t)*resultlen + 1);
-    return MPI_SUCCESS;
+    return call_get_name(&call, type->name ? type->name : type->default_name, type_name, resultlen);
 }
 
-/* The standard cuts a long name short, and drops the blanks that end one. */
 ALIAS(MPI_Type_set_name);
 int PMPI_Type_set_name(MPI_Datatype datatype, const char *type_name)
 {
     ENTER(call);
+    char name[MPI_MAX_OBJECT_NAME];
     struct type *type = type_object(&call, datatype, "datatype");
-    if (!type || !check_pointer(&call, type_name, "type_name"))
+    if (!type || call_set_name(&call, name, type_name) != MPI_SUCCESS)
         return call.error;
-    size_t length = strnlen(type_name, MPI_MAX_OBJECT_NAME - 1);
-    while (length > 0 && type_name[length - 1] == ' ')
-        length--;
     free(type->name);
-    type->name = memcpy(runtime_alloc(length + 1, 1, "a datatype's name"), type_name, length);
+    type->name = runtime_strdup(name);
     return MPI_SUCCESS;
 }
 
