@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# How to find, compile with and launch each library. The caller sets `peers`, the folder with a
+# prefix for each conda-forge package, and `pinions`, which maps names to Pinion's prefixes.
+# shellcheck disable=SC2154,SC2034
+
+readonly PEERS=(ompi4 ompi5 ucx mpich mvapich intel)
+readonly CONDA_PACKAGES=(openmpi mpich mvapich impi_rt)
+
+install_peers() {
+    command -v micromamba >/dev/null || die "--install needs micromamba"
+    local package
+    for package in "${CONDA_PACKAGES[@]}"; do
+        [[ -x $peers/$package/bin/mpiexec ]] && continue
+        echo "Installing $package in $peers" >&2
+        micromamba create --quiet --yes --prefix "$peers/$package" --channel conda-forge "$package"
+    done
+}
+
+# Sets the arrays `compiler`, `linked` (what follows the sources) and `launcher`, and two that hold
+# the launcher's options: `bound` for two ranks, and `crowded` for more ranks than cores.
+describe() {
+    local prefix
+    local ompi=(env OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1)
+    linked=() bound=(--bind-to core)
+    crowded=(--oversubscribe --bind-to none --mca mpi_yield_when_idle 1)
+    case $1 in
+    floor)
+        compiler=(gcc) launcher=()
+        ;;
+    ompi4)
+        compiler=(mpicc.openmpi)
+        launcher=("${ompi[@]}" mpirun.openmpi --mca pml ob1 --mca btl 'vader,self')
+        ;;
+    ompi5 | ucx)
+        compiler=(env OMPI_CC=gcc "$peers/openmpi/bin/mpicc")
+        launcher=("${ompi[@]}" "$peers/openmpi/bin/mpirun")
+        if [[ $1 == ucx ]]; then
+            launcher+=(--mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any)
+            launcher+=(-x 'UCX_TLS=sm,self')
+        else
+            launcher+=(--mca pml ob1 --mca btl 'sm,self')
+        fi
+        ;;
+    mpich | mvapich)
+        prefix=$peers/$1
+        compiler=(env MPICH_CC=gcc "$prefix/bin/mpicc") linked=("-Wl,-rpath,$prefix/lib")
+        launcher=("$prefix/bin/mpiexec") bound=(-bind-to core) crowded=()
+        ;;
+    intel) # Its package has no header; it shares MPICH's ABI. It binds ranks unasked.
+        prefix=$peers/impi_rt
+        compiler=(gcc "-I$peers/mpich/include")
+        linked=("-L$prefix/lib" "-Wl,-rpath,$prefix/lib" -lmpi)
+        launcher=(env "I_MPI_ROOT=$prefix" I_MPI_FABRICS=shm "$prefix/bin/mpiexec")
+        bound=() crowded=()
+        ;;
+    *)
+        [[ -v pinions[$1] ]] || die "there is no library called '$1' (see --help)"
+        compiler=("${pinions[$1]}/bin/mpicc") launcher=("${pinions[$1]}/bin/mpirun")
+        bound=() crowded=()
+        ;;
+    esac
+}
+
+is_installed() {
+    case $1 in
+    ompi4) command -v mpicc.openmpi >/dev/null && command -v mpirun.openmpi >/dev/null ;;
+    ompi5 | ucx) [[ -x $peers/openmpi/bin/mpirun ]] ;;
+    mpich | mvapich) [[ -x $peers/$1/bin/mpiexec ]] ;;
+    intel) [[ -x $peers/impi_rt/bin/mpiexec && -f $peers/mpich/include/mpi.h ]] ;;
+    *) true ;;
+    esac
+}

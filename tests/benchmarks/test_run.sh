@@ -1,0 +1,60 @@
+#!/bin/bash
+# The benchmarks' one command: it runs every kind of row, and its arithmetic is right.
+# slow
+# host-only
+source "$PINION_SOURCE/tests/lib.sh"
+
+benchmarks=$PINION_SOURCE/benchmarks
+
+need_namespace() {
+    need unshare ip
+    unshare --net --map-root-user true 2>/dev/null || unshare --net true 2>/dev/null ||
+        skip "no network namespace can be made"
+}
+
+test_every_kind_of_row_gives_a_figure() {
+    need_namespace
+    local row rows=(latency/8 latency/4099+3 rewritten/70000 allocmem/70000 stream/8 strided/999
+        allreduce/800@3 posted/99 posted-any/99 unexpected/99 unexpected-any/99 threads/8 idle/20
+        memory/64@3 latency/8@3 startup@2)
+    run "$benchmarks/run" --libraries pinion --rounds 1 --time 0.001 "${rows[@]}"
+    expect_status 0
+    for row in "${rows[@]}"; do
+        expect_match benchmark-results/medians.txt "^pinion ${row/+/\\+} -?[0-9]"
+    done
+}
+
+test_the_floor_runs_with_no_mpi() {
+    need_namespace
+    (($(nproc) >= 2)) || skip "the floor spins on two processors"
+    run "$benchmarks/run" --libraries floor --rounds 1 --time 0.001 latency/8 stream/70001+3
+    expect_status 0
+    expect_match stdout '^\| latency, 8 B +\| +[0-9.]+ \|'
+    expect_match stdout '^\| stream/70001\+3 +\| +[0-9.]+ \|'
+}
+
+test_a_job_that_fails_is_named() {
+    need_namespace
+    run "$benchmarks/run" --libraries pinion --rounds 1 nonsense/8
+    expect_status 1
+    expect_match stderr '^pinion failed'
+    expect_match benchmark-results/pinion/plain@2.log.failed 'no such kind of row'
+}
+
+test_the_ratio_is_of_medians_to_the_best_peer() {
+    printf '%s\n' 'floor a 1' 'intel a 8' 'pinion a 2' 'pinion a 3' 'pinion a 90' 'pinion b 4' \
+        'pinion b 5' 'ucx a 6' | awk -f "$benchmarks/median.awk" >medians
+    printf '%s\n' 'a 0.70 first' 'b 1.25*a second' >rows
+    awk -v libraries='pinion ucx intel floor' -f "$benchmarks/table.awk" medians rows |
+        tr -s ' ' >table
+    expect_match table '^\| first \| 3.00 \| 6.00 \| 8.00 \| 1.00 \| 0.50 \| 0.70 \| yes \|$'
+    expect_match table '^\| second \| 4.50 \| \| \| \| 1.50 \| 1.25\* \| NO \|$'
+    expect_match table '^1 of 2 targets met'
+}
+
+test_the_plot_has_logarithmic_axes() {
+    printf '%s\n' 'pinion latency/1+0 0.5' 'pinion latency/8192+0 5' >medians
+    printf '%s\n' 'latency/1+0 1.10' 'latency/8192+0 1.10' >rows
+    awk -v libraries=pinion -f "$benchmarks/plot.awk" medians rows >plot.svg
+    expect_match plot.svg "points='60.0,257.2 280.0,87.2 '"
+}
