@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# What mpirun's tests share.
+source "$PINION_SOURCE/tests/lib.sh"
+
+# The suite itself may be running in an allocation, or with threads asked for.
+unset "${!SLURM_@}" OMP_NUM_THREADS
+
+# expect_lines FILE LINE...: the file holds these lines and no others, in any order.
+expect_lines() {
+    expect_equal "$(sort "$1")" "$(printf '%s\n' "${@:2}" | sort)"
+}
+
+# expect_only_message REGEX: stderr is one line, from mpirun.
+expect_only_message() {
+    expect_match stderr "^mpirun: .*$1"
+    (($(wc -l <stderr) == 1)) || fail_with_output "there is more than one message"
+}
+
+# expect_refusal REGEX ARGUMENT...: mpirun gives this one error, and starts nothing.
+expect_refusal() {
+    run mpirun "${@:2}" touch started
+    expect_status 1
+    expect_only_message "$1"
+    [[ ! -e started ]] || fail "the job started"
+}
+
+has_lines() {
+    [[ -f $1 ]] && (($(wc -l <"$1") >= $2))
+}
+
+state_of() {
+    sed -n 's/^State:\s*\(.\).*/\1/p' "/proc/$1/status" 2>/dev/null || true
+}
+
+has_state() {
+    [[ $(state_of "$1") == "$2" ]]
+}
+
+# all_ended FILE: of the process ids in it.
+all_ended() {
+    local pid
+    while read -r pid; do
+        [[ $(state_of "$pid") =~ ^Z?$ ]] || return 1
+    done <"$1"
+}
+
+# start ARGUMENT...: runs mpirun in the background as $job, with no signal ignored.
+start() {
+    env --default-signal mpirun "$@" >stdout 2>stderr &
+    job=$!
+}
+
+finish() {
+    status=0
+    wait "$job" || status=$?
+}
+
+# isolated FUNCTION: runs it with only a loopback interface, and its own host name, processes and
+# claims on cores. Whatever it leaves running ends with it.
+isolated() {
+    local unshare=(unshare --net --uts --pid --fork --kill-child --mount-proc)
+    ((EUID == 0)) || unshare+=(--map-root-user)
+    PATH=$PATH:/usr/sbin:/sbin
+    need ip
+    "${unshare[@]}" true 2>/dev/null || skip "namespaces are not available"
+    # shellcheck disable=SC2016
+    "${unshare[@]}" bash -euo pipefail -c 'source "$0"; ip link set lo up; "$1"; exit' "$0" "$1"
+}
+
+# Arguments that shells and launchers are apt to spoil
+# shellcheck disable=SC2016,SC2034
+awkward_arguments=('a b' '' '$HOME;*' "it's" '"q"' $'tab\there' "\\" '%d' -n 3 --map-by socket --mca)

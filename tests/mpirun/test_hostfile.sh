@@ -1,0 +1,70 @@
+# shellcheck shell=bash
+source "$PINION_SOURCE/tests/mpirun/lib.sh"
+
+# layout ARGUMENT...: each program's hosts and their rank counts, as an engine would be told.
+layout() {
+    mpirun --dry-run "$@" true | grep -Eo -- '--host [^ ]+' | cut -d ' ' -f 2 | paste -s -d ' '
+}
+
+# expect_hosts CONTENT LAYOUT
+expect_hosts() {
+    printf '%b' "$1" >hosts
+    expect_equal "$(layout --hostfile hosts)" "$2"
+}
+
+# expect_bad_line CONTENT REGEX
+expect_bad_line() {
+    printf '%b' "$1" >hosts
+    expect_refusal "hosts:$2" --dry-run -f hosts
+}
+
+test_hostfiles_read_as_people_type_them() {
+    need orterun
+    expect_hosts 'a\nb:4\nc slots=2\n' a:1,b:4,c:2
+    expect_hosts 'a\nb\nA\na:2' a:4,b:1
+    expect_hosts '# ours\n\n\ta\tslots = 2  # big\n b : 3 \n' a:2,b:3
+    expect_hosts '\xef\xbb\xbfa slots=2\r\nb\r\n\r\n' a:2,b:1
+    expect_hosts 'a slots=2 max_slots=8\nb max-slots=3\n' a:2,b:3
+    expect_equal "$(layout -machinefile <(echo a:2))" a:2
+    expect_equal "$(layout -hosts 'a, b:2' -H a)" a:2,b:2
+}
+
+test_bad_hostfile_names_the_line_and_cause() {
+    expect_bad_line 'a\n\nb slots=x\n' "3: slots must be a number .*'x'"
+    expect_bad_line 'a:0\n' '1: slots must be a number'
+    expect_bad_line 'a:\n' '1: slots must be a number'
+    expect_bad_line 'a 4\n' "1: unexpected '4'"
+    expect_bad_line 'a slot=4\n' "1: unexpected 'slot'"
+    expect_bad_line 'a:2:3\n' "1: unexpected ':'"
+    expect_bad_line 'a:2 slots=3\n' '1: the slots are given twice'
+    expect_bad_line 'slots=3\n' '1: a host name must come before'
+    expect_bad_line 'a;b\n' "1: 'a;b' is not a host name"
+    expect_bad_line '-oProxy\n' '1: .* is not a host name'
+    expect_bad_line '# nothing\n' ' names no host'
+    expect_refusal 'missing: .*No such file' --hostfile missing
+    expect_refusal "--host:2: '' is not a host name" --dry-run --host a,,b
+}
+
+test_hostfile_limits_are_refused() {
+    expect_bad_line 'a:1000000\nb\n' '2: more than the limit of 1000000 slots'
+    seq -f 'n%g' 16385 >hosts
+    expect_refusal 'hosts:16385: more than the limit of 16384 hosts' --dry-run -f hosts
+    expect_refusal '/dev/zero' -f /dev/zero
+}
+
+test_names_of_this_host_run_here() {
+    printf '%s\n' localhost "$HOSTNAME slots=2" 127.0.0.1 >hosts
+    expect_equal "$(mpirun -f hosts printenv OMPI_COMM_WORLD_LOCAL_SIZE)" $'4\n4\n4\n4'
+}
+
+test_ranks_are_shared_out_among_hosts() {
+    need orterun
+    expect_equal "$(layout --host a:4,b:4 -n 5)" a:4,b:1
+    expect_equal "$(layout --host a:4,b:4 -n 5 -bynode)" a:3,b:2
+    expect_equal "$(layout --host a:1,b:4 -n 4 --map-by node)" a:1,b:3
+    expect_equal "$(layout --host a,b -n 7)" a:4,b:3
+    expect_equal "$(layout --host a:4,b:4 -ppn 2)" a:2,b:2
+    expect_equal "$(layout --host a,b,c -n 4 --map-by ppr:3:node)" a:3,b:1
+    expect_equal "$(layout --host a:2,b:2 -n 1 true : -n 3)" 'a:1 a:1,b:2'
+    expect_equal "$(layout --host a -n 1 true : --host b -n 2)" 'a:1 b:2'
+}
