@@ -43,6 +43,7 @@ test_programs_are_found_in_their_working_directory() {
     printf '#!/bin/sh\npwd -P\n' >'a dir/where'
     chmod +x 'a dir/where'
     expect_equal "$(mpirun -n 1 -wdir 'a dir' where)" "$(pwd -P)/a dir"
+    expect_equal "$(mpirun -n 1 -wdir 'a dir' printenv PWD)" "$(pwd -P)/a dir"
 }
 
 test_parameters_reach_the_ranks() {

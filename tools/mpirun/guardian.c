@@ -55,12 +55,12 @@ static _Noreturn void end_like_launcher(int status, bool interrupted)
         tree_kill();
         report("the launcher was killed by signal %d (%s), and the job with it", WTERMSIG(status),
                strsignal(WTERMSIG(status)));
-        _exit(128 + WTERMSIG(status));
+        exit(128 + WTERMSIG(status));
     }
     /* A shell stops its script only if the command died of the interrupt. */
     if (interrupted && WEXITSTATUS(status) == 128 + SIGINT)
         take_default_action(SIGINT);
-    _exit(WEXITSTATUS(status));
+    exit(WEXITSTATUS(status));
 }
 
 static _Noreturn void guard(pid_t launcher, int lifeline, const sigset_t *watched)

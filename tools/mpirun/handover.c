@@ -17,7 +17,6 @@ struct ssh_engine {
     char *const *options;
     char *const *agent_option;
     char *const *tag_option;
-    bool rewrites_arguments;
 };
 
 static const struct ssh_engine ssh_engines[] = {
@@ -27,7 +26,6 @@ static const struct ssh_engine ssh_engines[] = {
         .options = (char *const[]){"--personality", "ompi", NULL},
         .agent_option = (char *const[]){"--prtemca", "plm_ssh_agent", NULL},
         .tag_option = (char *const[]){"--output", "tag", NULL},
-        .rewrites_arguments = true,
     },
     {
         .name = "orterun",
@@ -86,8 +84,7 @@ static void add_ssh_options(struct words *command, const struct ssh_engine *engi
     }
 }
 
-static void add_ssh_programs(struct words *command, const struct ssh_engine *engine,
-                             const struct plan *plan)
+static void add_ssh_programs(struct words *command, const struct plan *plan)
 {
     const struct mapped_rank *first = plan->mapping.ranks;
     for (int p = 0; p < plan->options.program_count; p++) {
@@ -98,7 +95,9 @@ static void add_ssh_programs(struct words *command, const struct ssh_engine *eng
         words_add(command, "-n");
         words_add_format(command, "%d", ranks);
         stand_in_add_exports(command, &plan->options, p);
-        stand_in_add_command(command, &plan->options, p, 1, engine->rewrites_arguments);
+        /* Even among a program's arguments, prterun respells options, and orterun copies --mca
+         * and its values to the remote shell. */
+        stand_in_add_command(command, &plan->options, p, 1, true);
         first += ranks;
     }
 }
@@ -108,7 +107,7 @@ static bool make_ssh_command(struct words *command, const struct plan *plan)
     for (size_t i = 0; i < ARRAY_LENGTH(ssh_engines); i++) {
         if (add_engine(command, ssh_engines[i].name)) {
             add_ssh_options(command, &ssh_engines[i], &plan->options);
-            add_ssh_programs(command, &ssh_engines[i], plan);
+            add_ssh_programs(command, plan);
             return true;
         }
     }

@@ -112,7 +112,9 @@ static void reap(void)
                 continue;
             job.pids[rank] = 0;
             job.running--;
-            take_notices();
+            /* A death comes before a waiting abort, which may be a neighbour's answer to it. */
+            if (!WIFSIGNALED(status))
+                take_notices();
             failure_judge_exit(rank, status);
         }
     }
@@ -126,7 +128,6 @@ static void reap(void)
 static void on_notice(int fd, short events, void *data)
 {
     (void)fd, (void)events, (void)data;
-    /* Deaths first: a rank may be aborting because it found its neighbour dead. */
     reap();
     take_notices();
     react_to_failure();
@@ -180,6 +181,8 @@ static void on_timeout(int fd, short events, void *data)
 
 static void on_output_error(int error)
 {
+    if (failure.status != 0)
+        return;
     failure_record(error == EPIPE ? 128 + SIGPIPE : 1,
                    "ended the job, because its output cannot be written: %s", strerror(error));
     react_to_failure();

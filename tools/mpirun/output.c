@@ -236,7 +236,8 @@ static void on_held_too_long(int fd, short events, void *data)
 {
     (void)fd, (void)events;
     struct sink *sink = data;
-    if (sink->holder && sink->holder->showable == 0 && sink->held_bytes < BUFFER_LIMIT)
+    bool kept_back = evbuffer_get_length(sink->queue) > 0;
+    if (sink->holder && !kept_back && sink->held_bytes < BUFFER_LIMIT)
         break_line(sink);
     advance(sink);
 }

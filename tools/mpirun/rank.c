@@ -1,6 +1,7 @@
 #include "tools/mpirun/rank.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 struct place rank_local_place(const struct plan *plan, int rank)
@@ -13,16 +14,20 @@ struct place rank_local_place(const struct plan *plan, int rank)
 void rank_add_environment(const struct plan *plan, const struct place *place,
                           struct words *environment)
 {
-    struct words numbers = {0};
-    words_add_format(&numbers, "OMPI_COMM_WORLD_RANK=%d", place->rank);
-    words_add_format(&numbers, "OMPI_COMM_WORLD_SIZE=%d", place->size);
-    words_add_format(&numbers, "OMPI_COMM_WORLD_LOCAL_RANK=%d", place->local_rank);
-    words_add_format(&numbers, "OMPI_COMM_WORLD_LOCAL_SIZE=%d", place->local_size);
+    struct words facts = {0};
+    words_add_format(&facts, "OMPI_COMM_WORLD_RANK=%d", place->rank);
+    words_add_format(&facts, "OMPI_COMM_WORLD_SIZE=%d", place->size);
+    words_add_format(&facts, "OMPI_COMM_WORLD_LOCAL_RANK=%d", place->local_rank);
+    words_add_format(&facts, "OMPI_COMM_WORLD_LOCAL_SIZE=%d", place->local_size);
+    char *directory = place->program->directory ? realpath(place->program->directory, NULL) : NULL;
+    if (directory)
+        words_add_format(&facts, "PWD=%s", directory);
+    free(directory);
 
     words_assign_all(environment, &plan->options.environment);
     words_assign_all(environment, &place->program->environment);
-    words_assign_all(environment, &numbers);
-    words_release(&numbers);
+    words_assign_all(environment, &facts);
+    words_release(&facts);
 }
 
 struct notice rank_execute(const struct plan *plan, const struct place *place, char **environment)

@@ -11,7 +11,7 @@
 
 #define STAND_IN_OPTION "--stand-in"
 
-/* Adds the command that runs `count` programs from `first`. */
+/* Adds the command that runs `count` programs from `first`. `hide_dashes` escapes options too. */
 void stand_in_add_command(struct words *command, const struct options *options, int first,
                           int count, bool hide_dashes);
 
