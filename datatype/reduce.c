@@ -180,7 +180,7 @@ void reduction_combine_user(const struct reduction *reduction, const void *a, co
     /* The function may move whole C structs, so leave room for their padding and align them. */
     ptrdiff_t first;
     size_t span = datatype_span(type, count, &first);
-    size_t margin = size_round_up((size_t)labs(type->extent), alignof(max_align_t));
+    size_t margin = size_min((size_t)labs(type->extent), 4 * KIB);
     char *memory = runtime_alloc(1, span + 2 * margin + alignof(max_align_t), "an operand's copy");
     void *copy =
         (void *)size_round_up((uintptr_t)memory + margin - (uintptr_t)first, alignof(max_align_t));
