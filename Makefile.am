@@ -30,6 +30,7 @@ include coll/build.am
 include mpi/build.am
 include include/build.am
 include tools/build.am
+include tools/info/build.am
 include tools/mpirun/build.am
 include tools/site/build.am
 include tests/build.am

@@ -10,8 +10,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SITE_FILE PINION_SYSCONFDIR "/pinion-mca-params.conf"
+
 #define USER_FILE "/.pinion/mca-params.conf"
+
+const char param_site_file[] = PINION_SYSCONFDIR "/pinion-mca-params.conf";
 
 static char *unquote(char *value)
 {
@@ -91,7 +93,7 @@ enum status param_read_all(void (*warn)(const char *message), char error[TEXT_ER
     for (size_t i = 0; i < param_count; i++)
         param_set(&param_table[i], param_table[i].default_value, "default");
 
-    enum status status = read_path(SITE_FILE, "site file", warn, error);
+    enum status status = read_path(param_site_file, "site file", warn, error);
     const char *home = getenv("HOME");
     if (status == STATUS_OK && home) {
         char path[PATH_MAX + sizeof USER_FILE];

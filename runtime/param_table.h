@@ -38,6 +38,7 @@ struct param_setting {
 extern HIDDEN const struct param param_table[];
 extern HIDDEN const size_t param_count;
 extern HIDDEN struct param_setting param_settings[]; /* in the table's order */
+extern HIDDEN const char param_site_file[];
 
 /* NULL if there is no such parameter. */
 const struct param *param_find(const char *name);
