@@ -10,7 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-
 #define USER_FILE "/.pinion/mca-params.conf"
 
 const char param_site_file[] = PINION_SYSCONFDIR "/pinion-mca-params.conf";

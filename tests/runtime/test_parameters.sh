@@ -56,11 +56,12 @@ test_the_user_file_beats_the_site_file() {
     local site
     site=$(pinion-info | sed -n 's/^Site parameter file: //p')
     unshare -rm true 2>/dev/null || skip "there are no mount namespaces"
-    [[ -f $site ]] || skip "$site is not installed"
-    printf 'btl_sm_cma = 0\nmpi_deadlock = abort\n' >site.conf
+    [[ -d ${site%/*} ]] || skip "${site%/*} does not exist"
+    mkdir etc
+    printf 'btl_sm_cma = 0\nmpi_deadlock = abort\n' >"etc/${site##*/}"
     user_file 'mpi_deadlock = ignore\n'
     # shellcheck disable=SC2016
-    run unshare -rm bash -c 'mount --bind site.conf "$0" && pinion-info' "$site"
+    run unshare -rm bash -c 'mount --bind etc "$0" && pinion-info' "${site%/*}"
     expect_match stdout '^  btl_sm_cma = 0 \(site file\)$'
     expect_match stdout '^  mpi_deadlock = ignore \(user file\)$'
 }

@@ -40,8 +40,8 @@ UNIT_TEST(sizes_take_units)
         set("pml_unexpected_limit", sizes[i].text);
         assert_int_equal(runtime_params.pml_unexpected_limit, sizes[i].bytes);
     }
-    static const char *const wrong[] = {"",     "-1",          "1.5M", "1,024", "K", "4X",
-                                        "9999999999999G", "99999999999999999999"};
+    static const char *const wrong[] = {"",  "-1", "1.5M",           "1,024",
+                                        "K", "4X", "9999999999999G", "99999999999999999999"};
     for (size_t i = 0; i < ARRAY_LENGTH(wrong); i++)
         assert_refused("pml_unexpected_limit", wrong[i], "it takes bytes, K, M or G");
     assert_refused("btl_sm_eager_limit", "2G", "btl_sm_eager_limit cannot be \"2G\"");
@@ -85,9 +85,14 @@ UNIT_TEST(transports_are_listed_or_excluded)
 
 UNIT_TEST(open_mpi_names_are_told_from_mistakes)
 {
-    static const char *const foreign[] = {
-        "coll", "pml", "mtl", "btl_openib_warn_default_gid_prefix", "btl_tcp_if_include",
-        "btl_openib_eager_limit", "mpi_yield_when_idle", "btl_vader_single_copy_mechanism"};
+    static const char *const foreign[] = {"coll",
+                                          "pml",
+                                          "mtl",
+                                          "btl_openib_warn_default_gid_prefix",
+                                          "btl_tcp_if_include",
+                                          "btl_openib_eager_limit",
+                                          "mpi_yield_when_idle",
+                                          "btl_vader_single_copy_mechanism"};
     for (size_t i = 0; i < ARRAY_LENGTH(foreign); i++)
         assert_int_equal(param_check(foreign[i], "1", message), PARAM_FOREIGN);
     assert_refused("blt", "sm", "the nearest is btl ");
@@ -104,7 +109,8 @@ UNIT_TEST(the_reference_page_repeats_the_table)
     snprintf(path, sizeof path, "%s/docs/parameters.md", getenv("PINION_SOURCE"));
     FILE *page = fopen(path, "r");
     assert_non_null(page);
-    while (fgets(line, sizeof line, page) && strcmp(line, "| Name | Values | Default | Meaning |\n"))
+    while (fgets(line, sizeof line, page) &&
+           strcmp(line, "| Name | Values | Default | Meaning |\n"))
         continue;
     assert_non_null(fgets(line, sizeof line, page));
 

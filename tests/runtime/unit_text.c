@@ -40,8 +40,8 @@ UNIT_TEST(a_file_that_cannot_be_used_gives_the_cause)
 
 UNIT_TEST(a_number_is_whole_and_in_range)
 {
-    static const char *const wrong[] = {"",   "-",   " 1", "1 ", "+1", "1x", "0x1",
-                                        "1.0", "11", "-2", "99999999999999999999999"};
+    static const char *const wrong[] = {
+        "", "-", " 1", "1 ", "+1", "1x", "0x1", "1.0", "11", "-2", "99999999999999999999999"};
     int value = 5;
     for (size_t i = 0; i < ARRAY_LENGTH(wrong); i++)
         assert_false(text_to_int(wrong[i], -1, 10, &value));
