@@ -26,7 +26,7 @@ static bool check_handle(struct call *call, MPI_Request handle)
     return handle == MPI_REQUEST_NULL || request_resolve(call, handle);
 }
 
-static bool check_array(struct call *call, struct request_set set)
+static bool check_set(struct call *call, struct request_set set)
 {
     return check_count(call, set.count, "count") &&
            (set.count == 0 || check_pointer(call, set.handles, "array_of_requests"));
@@ -169,8 +169,7 @@ static bool all_complete(struct request_set set)
 static int test_all(struct call *call, enum mode mode, struct request_set set, int *flag,
                     MPI_Status *statuses)
 {
-    if (!check_array(call, set) || !check_pointer(call, flag, "flag") ||
-        !check_handles(call, set, 0))
+    if (!check_set(call, set) || !check_pointer(call, flag, "flag") || !check_handles(call, set, 0))
         return call->error;
     *flag = all_complete(set);
     if (!*flag) {
@@ -185,7 +184,7 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     ENTER(call);
     struct request_set set = {count, requests};
-    return check_array(&call, set) ? finish_all(&call, WAIT, set, statuses) : call.error;
+    return check_set(&call, set) ? finish_all(&call, WAIT, set, statuses) : call.error;
 }
 
 ALIAS(MPI_Testall);
@@ -247,7 +246,7 @@ static struct search search_with_progress(enum mode mode, struct request_set set
 static int complete_any(struct call *call, enum mode mode, struct request_set set, int *index,
                         int *flag, MPI_Status *status)
 {
-    if (!check_array(call, set) || !check_pointer(call, index, "index") ||
+    if (!check_set(call, set) || !check_pointer(call, index, "index") ||
         !check_pointer(call, flag, "flag") || !check_handles(call, set, 0))
         return call->error;
     struct search search = search_with_progress(mode, set);
@@ -265,7 +264,7 @@ static int complete_any(struct call *call, enum mode mode, struct request_set se
 static int complete_some(struct call *call, enum mode mode, struct request_set set, int *outcount,
                          int *indices, MPI_Status *statuses)
 {
-    if (!check_array(call, set) || !check_pointer(call, outcount, "outcount") ||
+    if (!check_set(call, set) || !check_pointer(call, outcount, "outcount") ||
         (set.count > 0 && !check_pointer(call, indices, "array_of_indices")) ||
         !check_handles(call, set, 0))
         return call->error;

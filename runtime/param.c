@@ -14,12 +14,17 @@
 
 const char param_site_file[] = PINION_SYSCONFDIR "/pinion-mca-params.conf";
 
+/* Drops one pair of quotes around the whole value. NULL if it opens a quote and never closes it. */
 static char *unquote(char *value)
 {
-    size_t length = strlen(value);
-    if (length < 2 || !strchr("\"'", value[0]) || value[length - 1] != value[0])
+    if (value[0] != '"' && value[0] != '\'')
         return value;
-    value[length - 1] = '\0';
+    char *closing = strchr(value + 1, value[0]);
+    if (!closing)
+        return NULL;
+    if (closing[1])
+        return value;
+    *closing = '\0';
     return value + 1;
 }
 
@@ -32,6 +37,8 @@ enum status param_read_file(struct text *file, const char *source,
             return text_fail(file, "expected \"name = value\", but found \"%.100s\"", line);
         *equals = '\0';
         const char *name = text_trim(line), *value = unquote(text_trim(equals + 1));
+        if (!value)
+            return text_fail(file, "a quote is not closed (# starts a comment even in quotes)");
 
         char message[TEXT_ERROR_SIZE];
         enum param_verdict verdict = param_check(name, value, message);

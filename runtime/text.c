@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 enum status text_fail(struct text *text, const char *format, ...)
 {
@@ -59,6 +60,10 @@ static enum status begin_reading(struct text *text, size_t size)
     text->next = text->data;
     if (strncmp(text->data, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
         text->next += strlen(BYTE_ORDER_MARK);
+    /* A line pasted from a web page has these, and nobody can see them. */
+    for (char *at = text->next;
+         (at = memmem(at, size - (size_t)(at - text->data), NO_BREAK_SPACE, 2));)
+        at[0] = at[1] = ' ';
     enum status status = check_contents(text, size);
     if (status != STATUS_OK)
         text_close(text);

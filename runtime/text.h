@@ -1,8 +1,9 @@
 /*
  * Reading what people type: parameter files, hostfiles, numbers, and names that are misspelt.
  *
- * A file may have comments from '#' to the end of the line, blank lines, tabs, CRLF line ends and
- * a UTF-8 byte-order mark. Nothing here prints: a failure leaves its message in `error`.
+ * A file may have comments from '#' to the end of the line, blank lines, tabs, no-break spaces,
+ * CRLF line ends and a UTF-8 byte-order mark. Nothing here prints: a failure leaves its message in
+ * `error`.
  */
 #pragma once
 

@@ -72,6 +72,10 @@ test_a_wrong_line_names_the_file_the_line_and_the_cause() {
     expect_status 1
     expect_match stderr 'mca-params.conf:2: expected "name = value", but found "btl sm,self"'
 
+    user_file 'plm_rsh_agent = "ssh #1"\n'
+    run pinion-info
+    expect_match stderr 'mca-params.conf:1: a quote is not closed'
+
     user_file '\n\nmpi_deadlok = abort\n'
     run prog_place
     expect_status 1

@@ -5,7 +5,7 @@
 
 UNIT_TEST(lines_lose_their_comments_blanks_and_ends)
 {
-    static const char data[] = "\xEF\xBB\xBF one\r\n\r\n# only\n\ttwo words # why\rthree";
+    static const char data[] = "\xEF\xBB\xBF one\xC2\xA0\r\n\r\n# only\n\ttwo words # why\rthree";
     struct text text;
     assert_int_equal(text_open_memory(&text, "file", data, strlen(data)), STATUS_OK);
     assert_string_equal(text_next_line(&text), "one");
