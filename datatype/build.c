@@ -73,7 +73,7 @@ struct datatype_builder datatype_begin(size_t most_blocks)
     return (struct datatype_builder){.type = type};
 }
 
-static void append_data(struct datatype_builder *builder, const struct datatype_block *block)
+static void append_data(struct datatype_builder *builder, struct datatype_block *block)
 {
     struct datatype *type = builder->type;
     struct datatype *part = block->type;
@@ -87,6 +87,8 @@ static void append_data(struct datatype_builder *builder, const struct datatype_
     type->size = (size_t)size;
     type->elements += block->count * part->elements;
     type->alignment = size_max(type->alignment, part->alignment);
+    if (part->runs.count == 1 && (block->count == 1 || block->stride == (ptrdiff_t)part->size))
+        block->run = block->count * part->size;
     type->blocks[type->block_count++] = *block;
     datatype_retain(part);
 }

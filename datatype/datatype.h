@@ -53,6 +53,7 @@ struct datatype_block {
     size_t count;
     ptrdiff_t displacement, stride;
     size_t offset; /* where it starts in the packed form of the type that holds it */
+    size_t run;    /* its size, if it is known to be one run; otherwise 0 */
 };
 
 /* A basic element, or a list of blocks of other types. Only `references` ever changes. */

@@ -107,6 +107,30 @@ static ALWAYS_INLINE void move_part(enum direction direction, struct datatype_ru
     }
 }
 
+/*
+ * Most blocks of an indexed type or a struct are one short run, and cost less to copy than to walk.
+ * Moves as many such blocks as come next and fit in `length`, and returns their bytes.
+ */
+static ALWAYS_INLINE size_t move_single_runs(enum direction direction, struct walk *walk,
+                                             char *packed, size_t length)
+{
+    struct walk_level *level = &walk->levels[walk->top];
+    size_t moved = 0;
+    do {
+        const struct datatype_block *block = level->block, *end = level->end;
+        uintptr_t base = level->base;
+        for (; block != end && block->run > 0 && block->run <= length - moved; block++) {
+            uintptr_t start = base + (uintptr_t)(block->displacement + block->type->true_lb);
+            struct datatype_runs run = {(ptrdiff_t)start, .length = block->run, .count = 1};
+            move_runs(direction, run, packed + moved);
+            moved += run.length;
+        }
+        level->block = block;
+    } while (walk_repeat(walk, level));
+    walk->offset += moved;
+    return moved;
+}
+
 static ALWAYS_INLINE void move(enum direction direction, const struct datatype *type,
                                const void *buffer, size_t offset, char *packed, size_t length)
 {
@@ -127,6 +151,7 @@ static ALWAYS_INLINE void move(enum direction direction, const struct datatype *
             move_runs(direction, runs, packed);
         else
             move_part(direction, runs, skip, packed, moved);
+        moved += move_single_runs(direction, &walk, packed + moved, length - moved);
         packed += moved;
         length -= moved;
     }

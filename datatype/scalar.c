@@ -19,20 +19,21 @@
 #define INDEX_SIZE(pair) sizeof(((struct pair *)0)->index)
 #define INDEX_START(pair) offsetof(struct pair, index)
 #define PAIR_SIZE(pair) (VALUE_SIZE(pair) + INDEX_SIZE(pair))
-#define MEMBER(scalar, start, packed)                             \
-    {                                                             \
-        &datatype_scalars[DATATYPE_##scalar], 1, start, 0, packed \
+#define MEMBER(scalar, start, packed, size)                             \
+    {                                                                   \
+        &datatype_scalars[DATATYPE_##scalar], 1, start, 0, packed, size \
     }
 
-#define PAIR(pair, value, index)                                                                 \
-    {                                                                                            \
-        .references = 1, .contiguous = PAIR_SIZE(pair) == sizeof(struct pair),                   \
-        .size = PAIR_SIZE(pair), .extent = sizeof(struct pair),                                  \
-        .true_extent = INDEX_START(pair) + INDEX_SIZE(pair),                                     \
-        .runs = {.length = PAIR_SIZE(pair), .count = INDEX_START(pair) == VALUE_SIZE(pair)},     \
-        .block_count = 2, .elements = 2, .alignment = alignof(struct pair),                      \
-        .blocks = (struct datatype_block[]){MEMBER(value, 0, 0),                                 \
-                                            MEMBER(index, INDEX_START(pair), VALUE_SIZE(pair))}, \
+#define PAIR(pair, value, index)                                                             \
+    {                                                                                        \
+        .references = 1, .contiguous = PAIR_SIZE(pair) == sizeof(struct pair),               \
+        .size = PAIR_SIZE(pair), .extent = sizeof(struct pair),                              \
+        .true_extent = INDEX_START(pair) + INDEX_SIZE(pair),                                 \
+        .runs = {.length = PAIR_SIZE(pair), .count = INDEX_START(pair) == VALUE_SIZE(pair)}, \
+        .block_count = 2, .elements = 2, .alignment = alignof(struct pair),                  \
+        .blocks = (struct datatype_block[]){                                                 \
+            MEMBER(value, 0, 0, VALUE_SIZE(pair)),                                           \
+            MEMBER(index, INDEX_START(pair), VALUE_SIZE(pair), INDEX_SIZE(pair))},           \
     }
 
 _Static_assert(sizeof(short) == 2 && sizeof(int) == 4 && sizeof(long) == 8, "Pinion needs LP64");

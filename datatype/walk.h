@@ -48,6 +48,17 @@ static inline uintptr_t walk_step(struct walk_level *level)
     return address;
 }
 
+/* If the innermost level has ended and the next copy is of the same type, starts on that copy. */
+static inline bool walk_repeat(struct walk *walk, struct walk_level *level)
+{
+    struct walk_level *outer = &walk->levels[(walk->top - 1) % WALK_LEVELS];
+    if (level->block != level->end || walk->remembered < 2 || outer->index == 0)
+        return false;
+    level->block = outer->block->type->blocks;
+    level->base = walk_step(outer);
+    return true;
+}
+
 /* The block that holds byte `offset` of the packed form of one element. */
 static inline const struct datatype_block *walk_find_block(const struct datatype *type,
                                                            size_t offset)
@@ -86,7 +97,8 @@ static inline void walk_seek(struct walk *walk, size_t offset)
 static inline void walk_start(struct walk *walk, const struct datatype *type, const void *buffer,
                               size_t count, size_t offset)
 {
-    walk->all = (struct datatype_block){(struct datatype *)type, count, 0, type->extent, 0};
+    walk->all = (struct datatype_block){
+        .type = (struct datatype *)type, .count = count, .stride = type->extent};
     walk->buffer = (uintptr_t)buffer;
     walk_seek(walk, offset);
 }

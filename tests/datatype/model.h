@@ -133,8 +133,8 @@ static inline void model_vector(struct model *model, const struct model *old)
 
 static inline void model_indexed(struct model *model, const struct model *old)
 {
-    int count = pick_length(), lengths[MODEL_LIST] = {0}, indices[MODEL_LIST];
-    MPI_Aint bytes[MODEL_LIST];
+    int count = pick_length(), lengths[MODEL_LIST] = {0}, indices[MODEL_LIST] = {0};
+    MPI_Aint bytes[MODEL_LIST] = {0};
     bool one_length = pick(0, 1), in_bytes = pick(0, 1);
     int even_step = pick(0, 1) ? pick(1, 4) : 0;
     for (int i = 0; i < count; i++) {
@@ -233,9 +233,9 @@ static inline struct model model_random(int depth);
 
 static inline void model_struct(struct model *model, int depth)
 {
-    int count = pick_length(), lengths[MODEL_LIST];
-    MPI_Aint starts[MODEL_LIST];
-    MPI_Datatype handles[MODEL_LIST];
+    int count = pick_length(), lengths[MODEL_LIST] = {0};
+    MPI_Aint starts[MODEL_LIST] = {0};
+    MPI_Datatype handles[MODEL_LIST] = {0};
     struct model parts[MODEL_LIST];
     for (int i = 0; i < count; i++) {
         parts[i] = model_random(pick(0, depth));
