@@ -8,11 +8,11 @@ source "$PINION_SOURCE/tests/mpirun/engine.sh"
 write_configuration() {
     cat <<END
 ClusterName=test
-SlurmctldHost=here(127.0.0.1)
+SlurmctldHost=localhost
 AuthInfo=socket=$PWD/munge/socket
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 ProctrackType=proctrack/linuxproc
-TaskPlugin=task/none
+TaskPlugin=task/affinity
 SelectType=select/cons_tres
 SlurmdParameters=config_overrides
 MailProg=/bin/true
@@ -32,7 +32,7 @@ nodes_are_idle() {
 }
 
 start_slurm() {
-    hostname here
+    hostname localhost
     # With no address but 127.0.0.1, Slurm's name look-ups fail.
     ip address add 127.0.0.2/8 dev lo
     export SLURM_CONF=$PWD/slurm.conf
