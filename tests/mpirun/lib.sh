@@ -55,8 +55,8 @@ finish() {
     wait "$job" || status=$?
 }
 
-# isolated FUNCTION: runs it with only a loopback interface, and its own host name, processes and
-# claims on cores. Whatever it leaves running ends with it.
+# isolated FUNCTION [ARGUMENT]: runs it with only a loopback interface, and its own host name,
+# processes and claims on cores. Whatever it leaves running ends with it.
 isolated() {
     local unshare=(unshare --net --uts --pid --fork --kill-child --mount-proc)
     ((EUID == 0)) || unshare+=(--map-root-user)
@@ -64,7 +64,7 @@ isolated() {
     need ip
     "${unshare[@]}" true 2>/dev/null || skip "namespaces are not available"
     # shellcheck disable=SC2016
-    "${unshare[@]}" bash -euo pipefail -c 'source "$0"; ip link set lo up; "$1"; exit' "$0" "$1"
+    "${unshare[@]}" bash -euo pipefail -c 'source "$0"; ip link set lo up; "$@"; exit' "$0" "$@"
 }
 
 # Arguments that shells and launchers are apt to spoil

@@ -4,7 +4,7 @@
 source "$PINION_SOURCE/tests/mpirun/lib.sh"
 source "$PINION_SOURCE/tests/mpirun/engine.sh"
 
-# use_only ENGINE: hides the engine that mpirun would prefer.
+# use_only launcher: hides the engine that mpirun would prefer.
 use_only() {
     local folder kept=
     while read -r -d : folder; do
@@ -56,19 +56,19 @@ test_prterun_runs_ranks_on_other_hosts() {
 }
 
 check_directly() {
-    run "$ENGINE" --allow-run-as-root --map-by :OVERSUBSCRIBE -n 3 prog_rank
+    run "$1" --allow-run-as-root --map-by :OVERSUBSCRIBE -n 3 prog_rank
     expect_status 0
     expect_lines stdout 'rank '{0..2}' of 3, program 0'
 }
 
 test_programs_run_directly_under_orterun() {
     need orterun
-    ENGINE=orterun isolated check_directly
+    isolated check_directly orterun
 }
 
 test_programs_run_directly_under_prterun() {
     need prterun
-    ENGINE=prterun isolated check_directly
+    isolated check_directly prterun
 }
 
 test_engines_are_preferred_in_order() {

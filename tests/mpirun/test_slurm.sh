@@ -59,7 +59,7 @@ check_srun() {
 }
 
 check_allocation() {
-    check_handover
+    check_handover --oversubscribe
 
     run mpirun -n 2 --tag-output --timeout 100 prog_rank
     expect_status 0

@@ -102,17 +102,17 @@ static void add_ssh_programs(struct words *command, const struct plan *plan)
     }
 }
 
-static bool make_ssh_command(struct words *command, const struct plan *plan)
+static void make_ssh_command(struct words *command, const struct plan *plan)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(ssh_engines); i++) {
         if (add_engine(command, ssh_engines[i].name)) {
             add_ssh_options(command, &ssh_engines[i], &plan->options);
             add_ssh_programs(command, plan);
-            return true;
+            return;
         }
     }
-    return report("ranks on other hosts need a Slurm allocation, or prterun or orterun on the "
-                  "PATH: install PRRTE, or Open MPI (on Debian, the package openmpi-bin)");
+    report("ranks on other hosts need a Slurm allocation, or prterun or orterun on the "
+           "PATH: install PRRTE, or Open MPI (on Debian, the package openmpi-bin)");
 }
 
 static void add_srun_hosts(struct words *command, const struct mapping *mapping)
@@ -151,11 +151,12 @@ static void add_srun_layout(struct words *command, const struct plan *plan, int 
                   policy_deals_by_node(policy) ? "--distribution=cyclic" : "--distribution=block");
 }
 
-static bool make_srun_command(struct words *command, const struct plan *plan)
+static void make_srun_command(struct words *command, const struct plan *plan)
 {
-    if (!add_engine(command, "srun"))
-        return report("this is a Slurm allocation (SLURM_JOB_ID is set), but srun is not on the "
-                      "PATH");
+    if (!add_engine(command, "srun")) {
+        report("this is a Slurm allocation (SLURM_JOB_ID is set), but srun is not on the PATH");
+        return;
+    }
     const struct options *options = &plan->options;
     int size = 0;
     for (int p = 0; p < options->program_count; p++)
@@ -172,20 +173,24 @@ static bool make_srun_command(struct words *command, const struct plan *plan)
     if (options->timeout > 0)
         words_add_format(command, "--time=0:%d", options->timeout);
     stand_in_add_command(command, options, 0, options->program_count, false);
-    return true;
 }
 
 int handover_run(const struct plan *plan)
 {
     struct words command = {0};
-    bool going = slurm_in_allocation() ? make_srun_command(&command, plan)
-                                       : make_ssh_command(&command, plan);
-    if (going && plan->options.dry_run) {
+    if (slurm_in_allocation())
+        make_srun_command(&command, plan);
+    else
+        make_ssh_command(&command, plan);
+    if (!command.items)
+        return 1;
+
+    if (plan->options.dry_run) {
         display_command(&command);
-    } else if (going) {
+    } else {
         execv(command.items[0], command.items);
-        going = report("cannot start %s: %s", command.items[0], strerror(errno));
+        report("cannot start %s: %s", command.items[0], strerror(errno));
     }
     words_release(&command);
-    return going ? 0 : 1;
+    return plan->options.dry_run ? 0 : 1;
 }
