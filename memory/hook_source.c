@@ -33,7 +33,7 @@ static bool sees_pages(void)
     awaited = address;
     madvise(page, size, MADV_DONTNEED);
     bool seen = atomic_exchange(&awaited, address) == 0;
-    mmap(page, size, PROT_NONE, flags | MAP_FIXED, -1, 0);
+    seen &= mmap(page, size, PROT_NONE, flags | MAP_FIXED, -1, 0) == page;
     seen &= atomic_exchange(&awaited, address) == 0;
     mremap(page, size, size, 0);
     seen &= atomic_exchange(&awaited, address) == 0;

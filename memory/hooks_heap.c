@@ -45,10 +45,11 @@ __attribute__((constructor)) static void find_allocator(void)
         block_size = measure;
 }
 
+/* One test for both, because every free in the process pays for it. */
 static inline bool anyone_listens(void)
 {
-    return atomic_load_explicit(&pinion_memory_hooks.on_block, memory_order_relaxed) ||
-           atomic_load_explicit(&pinion_memory_hooks.on_discard, memory_order_relaxed);
+    return (uintptr_t)atomic_load_explicit(&pinion_memory_hooks.on_block, memory_order_relaxed) |
+           (uintptr_t)atomic_load_explicit(&pinion_memory_hooks.on_discard, memory_order_relaxed);
 }
 
 /* Tells the monitor that `block` may go, and returns its bytes: none, if they are unknown. */

@@ -11,6 +11,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -30,12 +31,12 @@ enum {
 
 static struct {
     _Atomic int fd;
+    _Atomic int stop_fd; /* an eventfd */
     pthread_t thread;
     char *pages;
     _Atomic size_t probe_length;
     _Atomic unsigned reads; /* odd from before a read() until its events are logged */
-    _Atomic bool stopping;
-} monitor = {.fd = -1};
+} monitor = {.fd = -1, .stop_fd = -1};
 
 static char *own_page(int number)
 {
@@ -87,23 +88,30 @@ static void read_events(void)
     monitor.reads++;
 }
 
+static void close_once(_Atomic int *descriptor)
+{
+    int fd = atomic_exchange(descriptor, -1);
+    if (fd >= 0)
+        close(fd);
+}
+
 /* Never allocates or unmaps: it would wait for itself, or for a thread that waits for it. */
 static void *run_monitor(void *unused)
 {
-    struct pollfd waiting = {.fd = monitor.fd, .events = POLLIN};
-    while (!monitor.stopping) {
-        if (poll(&waiting, 1, -1) <= 0)
+    struct pollfd waiting[] = {{monitor.fd, POLLIN, 0}, {monitor.stop_fd, POLLIN, 0}};
+    for (;;) {
+        if (poll(waiting, ARRAY_LENGTH(waiting), -1) <= 0)
             continue;
-        if (waiting.revents & POLLNVAL) {
+        if (waiting[0].revents & POLLNVAL)
             monitor.fd = -1; /* the program has closed it */
+        if (monitor.fd < 0 || waiting[1].revents)
             break;
-        }
         if (monitor.reads == 0)
             choose_probe();
         read_events();
     }
     /* Ends every watch, before this thread's exit releases its stack, which may lie in one. */
-    memory_uffd_abandon();
+    close_once(&monitor.fd);
     return unused;
 }
 
@@ -160,6 +168,7 @@ static bool sees_releases(void)
 /* Returns the step that failed, with errno set, or NULL. */
 static const char *open_monitor(void)
 {
+    monitor.pages = NULL;
     /* User mode only: that needs no privilege. */
     monitor.fd = (int)syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY);
     if (monitor.fd < 0)
@@ -180,9 +189,12 @@ static const char *open_monitor(void)
     if (!memory_uffd_watch((uintptr_t)pages, (uintptr_t)own_page(OWN_PAGES)))
         return "UFFDIO_REGISTER";
 
+    monitor.stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (monitor.stop_fd < 0)
+        return "eventfd";
+
     monitor.probe_length = memory_page_size();
     monitor.reads = 0;
-    monitor.stopping = false;
     errno = runtime_thread_start(&monitor.thread, "pinion-monitor", run_monitor, NULL);
     return errno ? "pthread_create" : NULL;
 }
@@ -191,7 +203,6 @@ static void unmap_own_pages(void)
 {
     if (monitor.pages)
         munmap(monitor.pages, OWN_PAGES * memory_page_size());
-    monitor.pages = NULL;
 }
 
 bool memory_uffd_start(char *reason, size_t size)
@@ -212,17 +223,16 @@ bool memory_uffd_start(char *reason, size_t size)
 
 void memory_uffd_stop(void)
 {
-    monitor.stopping = true;
-    /* This is an event, which wakes the thread. */
-    munmap(own_page(PAGE_PROBED), OWN_PAGES * memory_page_size());
+    /* Both wake the thread. The first works even if the program has closed our descriptors. */
+    unmap_own_pages();
+    eventfd_write(monitor.stop_fd, 1);
     runtime_thread_join(monitor.thread);
-    monitor.pages = NULL;
+    memory_uffd_abandon();
 }
 
 /* While any process holds the descriptor, watches last, and releases wait for a reader. */
 void memory_uffd_abandon(void)
 {
-    int fd = atomic_exchange(&monitor.fd, -1);
-    if (fd >= 0)
-        close(fd);
+    close_once(&monitor.fd);
+    close_once(&monitor.stop_fd);
 }

@@ -80,7 +80,9 @@ static void free_started_persistent(void)
 
 static void free_part_of_derived_type(void)
 {
-    char *blocks[2] = {new_block(1), new_block(1)};
+    static char *blocks[2];
+    blocks[0] = new_block(1);
+    blocks[1] = new_block(1);
     MPI_Aint places[2];
     MPI_Datatype type;
     MPI_Get_address(blocks[0], &places[0]);
@@ -115,7 +117,7 @@ static void realloc_moving(void)
 static void reallocarray_moving(void)
 {
     mallopt(M_MMAP_THRESHOLD, 4 * size);
-    CHECK(reallocarray(receiving(new_block(1)), 64, (size_t)size));
+    free(reallocarray(receiving(new_block(1)), 64, (size_t)size));
 }
 
 static void realloc_cutting(void)

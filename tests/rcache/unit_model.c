@@ -171,7 +171,7 @@ static struct rcache_request random_request(void)
     do
         end = random_address(memory_page_floor(start), below(8) ? 3 : PAGES / 2);
     while (end <= start);
-    return (struct rcache_request){(void *)start, end - start, (unsigned)(below(8) & below(8)),
+    return (struct rcache_request){(void *)start, end - start, (unsigned)below(1 + below(8)),
                                    below(8) ? RCACHE_LIBRARY_MEMORY : RCACHE_USER_MEMORY};
 }
 
