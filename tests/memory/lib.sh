@@ -5,8 +5,8 @@ source "$PINION_SOURCE/tests/lib.sh"
 # shellcheck disable=SC2034
 readonly ALLOCATORS=(libjemalloc.so.2 libtcmalloc_minimal.so.4 libmimalloc.so.2)
 
-# These make jemalloc and mimalloc give freed pages back at once, and reuse their addresses.
-export MALLOC_CONF=dirty_decay_ms:0,muzzy_decay_ms:0,cache_oblivious:false
+# These make jemalloc and mimalloc give freed pages back at once.
+export MALLOC_CONF=dirty_decay_ms:0,muzzy_decay_ms:0
 export MIMALLOC_PAGE_RESET=1 MIMALLOC_RESET_DECOMMITS=1 MIMALLOC_RESET_DELAY=0
 export MIMALLOC_DECOMMIT_DELAY=0
 

@@ -45,7 +45,8 @@ enum release_traits {
 struct release_buffer {
     char *address; /* of RELEASE_LENGTH bytes */
     const struct release_path *path;
-    int id; /* a file descriptor, or a System V segment */
+    int id;      /* a file descriptor, or a System V segment */
+    void *block; /* from the allocator */
     void *library;
     pthread_t thread;
     sem_t started, finished;
@@ -390,14 +391,23 @@ static inline void *allocate_by_new(size_t size)
 static inline void discard_by_delete(struct release_buffer *buffer)
 {
     void (*delete_array)(void *) = dlsym(RTLD_DEFAULT, "_ZdaPv");
-    delete_array(buffer->address);
+    delete_array(buffer->block);
+}
+
+/* jemalloc starts a block at a random place in its first page, so the buffer is on the next. */
+#define RELEASE_BLOCK_SIZE (RELEASE_LENGTH + 4096)
+
+static inline bool release_take_block(struct release_buffer *buffer, void *block)
+{
+    buffer->block = block;
+    buffer->address = (char *)((uintptr_t)block / 4096 * 4096 + 4096);
+    return block;
 }
 
 static inline bool release_allocate(struct release_buffer *buffer, size_t mmap_threshold)
 {
     mallopt(M_MMAP_THRESHOLD, (int)mmap_threshold);
-    buffer->address = buffer->path->allocate(RELEASE_LENGTH);
-    return buffer->address;
+    return release_take_block(buffer, buffer->path->allocate(RELEASE_BLOCK_SIZE));
 }
 
 /* Has glibc and tcmalloc give free pages back. jemalloc and mimalloc can be set to do so at once.
@@ -424,45 +434,47 @@ static inline bool obtain_block_in_heap(struct release_buffer *buffer)
 
 static inline void discard_block(struct release_buffer *buffer)
 {
-    free(buffer->address);
+    free(buffer->block);
 }
 
 static inline void discard_block_and_trim(struct release_buffer *buffer)
 {
-    free(buffer->address);
+    free(buffer->block);
     release_free_pages();
 }
 
 static inline bool replace_by_realloc_shrink(struct release_buffer *buffer)
 {
     uintptr_t old = (uintptr_t)buffer->address;
-    void *shrunk = realloc(buffer->address, 1);
+    void *shrunk = realloc(buffer->block, 1);
     release_free_pages();
-    buffer->address = realloc(shrunk, RELEASE_LENGTH);
+    release_take_block(buffer, realloc(shrunk, RELEASE_BLOCK_SIZE));
     return (uintptr_t)buffer->address == old;
 }
 
-static inline bool release_allocate_after(struct release_buffer *buffer, uintptr_t old, void *grown)
+static inline bool release_allocate_after(struct release_buffer *buffer, uintptr_t old_block,
+                                          void *grown)
 {
-    bool moved = (uintptr_t)grown != old;
+    bool moved = (uintptr_t)grown != old_block;
+    char *old = buffer->address;
     if (!moved)
         free(grown);
     obtain_block(buffer);
     if (moved)
         free(grown);
-    return (uintptr_t)buffer->address == old;
+    return buffer->address == old;
 }
 
 static inline bool replace_by_realloc_move(struct release_buffer *buffer)
 {
-    uintptr_t old = (uintptr_t)buffer->address;
-    return release_allocate_after(buffer, old, realloc(buffer->address, 64 * RELEASE_LENGTH));
+    uintptr_t old = (uintptr_t)buffer->block;
+    return release_allocate_after(buffer, old, realloc(buffer->block, 64 * RELEASE_LENGTH));
 }
 
 static inline bool replace_by_reallocarray(struct release_buffer *buffer)
 {
-    uintptr_t old = (uintptr_t)buffer->address;
-    return release_allocate_after(buffer, old, reallocarray(buffer->address, 64, RELEASE_LENGTH));
+    uintptr_t old = (uintptr_t)buffer->block;
+    return release_allocate_after(buffer, old, reallocarray(buffer->block, 64, RELEASE_LENGTH));
 }
 
 /* ---- The list ---- */
