@@ -33,7 +33,7 @@ static void errhandler_release(struct errhandler *handler)
 {
     if (handler->function && --handler->references == 0) {
         handle_destroy(handler->handle);
-        free(handler);
+        free(handler); /* NOLINT(clang-analyzer-unix.Malloc): predefined ones have no function */
     }
 }
 
