@@ -19,6 +19,9 @@
 #define FILES_PER_RANK 4
 #define FILES_BESIDES 24
 
+/* The whole host has 4,096 by default, and logins need some. */
+#define TERMINAL_LIMIT 1024
+
 static struct {
     struct words environment;
     sigset_t signal_mask;
@@ -81,7 +84,8 @@ static bool open_terminal(int ends[2])
 static int open_channel(int rank, int target)
 {
     int ends[2];
-    if (!(target == STDOUT_FILENO && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) != 0)
+    bool wants_terminal = target == STDOUT_FILENO && rank < TERMINAL_LIMIT;
+    if (!(wants_terminal && open_terminal(ends)) && pipe2(ends, O_CLOEXEC) != 0)
         return -1;
     output_forward(ends[0], rank, target);
     return ends[1];
