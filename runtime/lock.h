@@ -32,6 +32,14 @@ struct runtime_lock_hold {
 struct runtime_lock_hold runtime_lock_suspend(void);
 void runtime_lock_resume(struct runtime_lock_hold hold);
 
+/* Gives the core to another process or thread, and the lock to a thread that wants it. */
+void runtime_lock_yield(void);
+
+static inline bool runtime_lock_wanted(void)
+{
+    return atomic_load_explicit(&runtime_lock.contenders, memory_order_relaxed) != 0;
+}
+
 /* The name that the user knows a PMPI_ function by. */
 static inline const char *runtime_call_name(const char *call)
 {

@@ -1,0 +1,39 @@
+#include "runtime/copy.h"
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+
+#define VECTOR sizeof(__m256i)
+
+__attribute__((target("avx2"))) static inline void move_vector(char *to, const char *from)
+{
+    _mm256_storeu_si256((__m256i *)to, _mm256_loadu_si256((const __m256i *)from));
+}
+
+/* More than one vector. The first and last moves overlap the rest, which has aligned stores. */
+__attribute__((target("avx2"))) static void copy_avx2(char *to, const char *from, size_t length)
+{
+    move_vector(to, from);
+    size_t done = VECTOR - (uintptr_t)to % VECTOR;
+    for (; done + 4 * VECTOR <= length; done += 4 * VECTOR) {
+        move_vector(to + done, from + done);
+        move_vector(to + done + VECTOR, from + done + VECTOR);
+        move_vector(to + done + 2 * VECTOR, from + done + 2 * VECTOR);
+        move_vector(to + done + 3 * VECTOR, from + done + 3 * VECTOR);
+    }
+    for (; done + VECTOR < length; done += VECTOR)
+        move_vector(to + done, from + done);
+    move_vector(to + length - VECTOR, from + length - VECTOR);
+}
+#endif
+
+void runtime_copy_long(void *to, const void *from, size_t length)
+{
+#if defined(__x86_64__)
+    if (likely(__builtin_cpu_supports("avx2"))) {
+        copy_avx2(to, from, length);
+        return;
+    }
+#endif
+    memcpy(to, from, length);
+}

@@ -1,0 +1,44 @@
+/*
+ * memcpy for the data path: no call for a few bytes, and for many a plain vector loop. glibc would
+ * use `rep movsb`, which is slower on lines that another core holds.
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+#include <string.h>
+
+#define RUNTIME_COPY_TINY 32
+
+void runtime_copy_long(void *to, const void *from, size_t length);
+
+/* At most RUNTIME_COPY_TINY bytes: two moves that may overlap cover each power-of-two range. */
+static ALWAYS_INLINE void runtime_copy_tiny(void *to, const void *from, size_t length)
+{
+    char *out = to;
+    const char *in = from;
+
+    if (length >= 16) {
+        memcpy(out, in, 16);
+        memcpy(out + length - 16, in + length - 16, 16);
+    } else if (length >= 8) {
+        memcpy(out, in, 8);
+        memcpy(out + length - 8, in + length - 8, 8);
+    } else if (length >= 4) {
+        memcpy(out, in, 4);
+        memcpy(out + length - 4, in + length - 4, 4);
+    } else if (length > 0) {
+        out[0] = in[0];
+        out[length / 2] = in[length / 2];
+        out[length - 1] = in[length - 1];
+    }
+}
+
+/* With no bytes to copy, either pointer may be null. */
+static ALWAYS_INLINE void runtime_copy(void *to, const void *from, size_t length)
+{
+    if (length <= RUNTIME_COPY_TINY)
+        runtime_copy_tiny(to, from, length);
+    else
+        runtime_copy_long(to, from, length);
+}
