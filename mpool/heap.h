@@ -18,3 +18,8 @@ enum status mpool_heap_free(void *address);
 bool mpool_heap_owns(const void *address, size_t length);
 /* `released` runs just before a block's pages go. There is one subscriber; NULL removes it. */
 void mpool_heap_on_release(void (*released)(void *address, size_t length));
+
+/* If the range lies in the heap's file, gives the offset of its start there. */
+bool mpool_heap_locate(const void *address, size_t length, uint64_t *offset);
+/* The file's descriptor, once a range has been located. */
+int mpool_heap_file(void);

@@ -1,0 +1,15 @@
+/*
+ * Nameless memory files, as segments and the heap use them.
+ */
+#pragma once
+
+#include "runtime/base.h"
+
+/* A descriptor, or -1 and errno. `label` only shows in /proc. */
+int mpool_file_create(const char *label);
+
+/* Gives the range real pages, and grows the file to hold it. False and errno if it cannot. */
+bool mpool_file_reserve(int fd, size_t offset, size_t length);
+
+/* Maps the range for reading and writing, with more mmap flags. NULL and errno if it cannot. */
+void *mpool_file_map(int fd, size_t offset, size_t length, int flags);

@@ -1,0 +1,177 @@
+#include "mpool/segment.h"
+
+#include "mpool/file.h"
+#include "runtime/lock.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+/* One byte of data, with one descriptor beside it. */
+struct parcel {
+    struct msghdr message;
+    struct iovec data;
+    char byte;
+    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+};
+
+static void parcel_init(struct parcel *parcel)
+{
+    memset(parcel, 0, sizeof *parcel);
+    parcel->data = (struct iovec){&parcel->byte, 1};
+    parcel->message.msg_iov = &parcel->data;
+    parcel->message.msg_iovlen = 1;
+    parcel->message.msg_control = parcel->control;
+    parcel->message.msg_controllen = sizeof parcel->control;
+}
+
+static bool send_descriptor(int connection, int fd)
+{
+    struct parcel parcel;
+    parcel_init(&parcel);
+    struct cmsghdr *header = CMSG_FIRSTHDR(&parcel.message);
+    header->cmsg_level = SOL_SOCKET;
+    header->cmsg_type = SCM_RIGHTS;
+    header->cmsg_len = CMSG_LEN(sizeof fd);
+    memcpy(CMSG_DATA(header), &fd, sizeof fd);
+    return TEMP_FAILURE_RETRY(sendmsg(connection, &parcel.message, MSG_NOSIGNAL)) == 1;
+}
+
+static int receive_descriptor(int connection)
+{
+    struct parcel parcel;
+    parcel_init(&parcel);
+    ssize_t received = TEMP_FAILURE_RETRY(recvmsg(connection, &parcel.message, MSG_CMSG_CLOEXEC));
+    if (received < 0)
+        return -1;
+    struct cmsghdr *header = CMSG_FIRSTHDR(&parcel.message);
+    if (!header) {
+        /* The kernel drops a descriptor that this process has no room for. */
+        errno = received == 0 ? ECONNRESET : EMFILE;
+        return -1;
+    }
+    int fd;
+    memcpy(&fd, CMSG_DATA(header), sizeof fd);
+    return fd;
+}
+
+/* An abstract address, which vanishes with its socket. Anyone can list it: see same_user(). */
+static struct sockaddr_un ticket_address(const struct mpool_ticket *ticket)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "pinion-%016" PRIx64 "%016" PRIx64,
+             ticket->secret[0], ticket->secret[1]);
+    return address;
+}
+
+static bool same_user(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0)
+        return false;
+    errno = EPERM;
+    return peer.uid == geteuid();
+}
+
+static void close_keeping_errno(int *fd)
+{
+    int error = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = error;
+}
+
+static enum status map_or_close(struct mpool_segment *segment)
+{
+    if (segment->fd >= 0)
+        segment->base = mpool_file_map(segment->fd, 0, segment->size, 0);
+    if (segment->base)
+        return STATUS_OK;
+    mpool_segment_seal(segment);
+    return STATUS_NO_MEMORY;
+}
+
+enum status mpool_segment_create(struct mpool_segment *segment, size_t size,
+                                 struct mpool_ticket *ticket)
+{
+    *segment = (struct mpool_segment){.size = size, .fd = -1, .listener = -1};
+    ticket->size = size;
+    if (getrandom(ticket->secret, sizeof ticket->secret, 0) != sizeof ticket->secret)
+        return STATUS_UNAVAILABLE;
+
+    struct sockaddr_un address = ticket_address(ticket);
+    segment->listener = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (segment->listener >= 0 &&
+        bind(segment->listener, (struct sockaddr *)&address, sizeof address) == 0 &&
+        listen(segment->listener, SOMAXCONN) == 0)
+        segment->fd = mpool_file_create("pinion-segment");
+    return map_or_close(segment);
+}
+
+enum status mpool_segment_reserve(struct mpool_segment *segment, size_t offset, size_t length)
+{
+    return mpool_file_reserve(segment->fd, offset, length) ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+enum status mpool_segment_serve(struct mpool_segment *segment, int processes)
+{
+    struct runtime_lock_hold hold = runtime_lock_suspend();
+    bool failed = false;
+    while (processes > 0 && !failed) {
+        int connection =
+            (int)TEMP_FAILURE_RETRY(accept4(segment->listener, NULL, NULL, SOCK_CLOEXEC));
+        if (connection < 0) {
+            failed = errno != ECONNABORTED;
+        } else if (same_user(connection)) {
+            failed = !send_descriptor(connection, segment->fd);
+            processes--;
+        }
+        close_keeping_errno(&connection);
+    }
+    int error = errno;
+    /* Closing also turns away, with an error, whoever is still waiting. */
+    close_keeping_errno(&segment->listener);
+    runtime_lock_resume(hold);
+    errno = error;
+    return failed ? STATUS_UNAVAILABLE : STATUS_OK;
+}
+
+enum status mpool_segment_attach(struct mpool_segment *segment, const struct mpool_ticket *ticket)
+{
+    *segment = (struct mpool_segment){.size = ticket->size, .fd = -1, .listener = -1};
+    struct sockaddr_un address = ticket_address(ticket);
+
+    struct runtime_lock_hold hold = runtime_lock_suspend();
+    int connection = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (connection >= 0 &&
+        TEMP_FAILURE_RETRY(connect(connection, (struct sockaddr *)&address, sizeof address)) == 0 &&
+        same_user(connection))
+        segment->fd = receive_descriptor(connection);
+    int error = errno;
+    close_keeping_errno(&connection);
+    runtime_lock_resume(hold);
+    errno = error;
+    return map_or_close(segment);
+}
+
+void mpool_segment_seal(struct mpool_segment *segment)
+{
+    close_keeping_errno(&segment->fd);
+    close_keeping_errno(&segment->listener);
+}
+
+void mpool_segment_close(struct mpool_segment *segment)
+{
+    mpool_segment_seal(segment);
+    if (segment->base)
+        munmap(segment->base, segment->size);
+    segment->base = NULL;
+}
