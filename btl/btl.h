@@ -17,6 +17,7 @@ struct btl_endpoint {
     int peer;
     size_t max_fragment; /* send_begin() takes this much, sooner or later; at least 1 KiB */
     size_t eager_limit;  /* larger messages wait for their receive; may span several fragments */
+    size_t overlap;      /* if not 0, cutting a longer message lets both sides copy at once */
     size_t piece;        /* a buffer that expose() declines as a whole is tried in such pieces */
 };
 
@@ -56,8 +57,8 @@ struct btl_copy {
 
 /*
  * Called from poll() for each fragment, which is 8-byte aligned and valid during the call. It may
- * use any function of the table but poll(). It returns true when a receive has completed: a hint
- * that poll() should return soon, and leave later fragments where they are.
+ * use any function of the table but poll(). It returns true when the last awaited receive has
+ * completed: a hint that poll() should return soon, and leave later fragments where they are.
  */
 typedef bool btl_deliver_fn(int peer, const void *fragment, size_t length);
 

@@ -1,0 +1,94 @@
+#include "btl/select.h"
+
+#include "runtime/job.h"
+#include "runtime/message.h"
+#include "runtime/param.h"
+
+#ifdef PINION_VERBS
+#pragma weak btl_openib
+#endif
+
+/* Best first. */
+static const struct btl *const known[] = {
+    &btl_self,
+    &btl_sm,
+#ifdef PINION_VERBS
+    &btl_openib,
+#endif
+};
+
+static const struct btl *opened[ARRAY_LENGTH(known)];
+static size_t opened_count;
+
+bool (*btl_polls[ARRAY_LENGTH(known) + 1])(void);
+static size_t poll_count;
+
+enum status btl_open_all(btl_deliver_fn *deliver)
+{
+    int reached = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
+        const struct btl *btl = known[i];
+        /* Nothing else serves a rank's messages to itself, so `self` cannot be left out. */
+        if (!btl || (btl != &btl_self && !runtime_params_allow_btl(btl->name)))
+            continue;
+        enum status status = btl->open(deliver, reached < runtime_job.size);
+        if (status == STATUS_UNAVAILABLE)
+            continue;
+        if (status != STATUS_OK)
+            return status;
+
+        opened[opened_count++] = btl;
+        reached = btl == &btl_self ? 1 : btl == &btl_sm ? runtime_job.local_size : runtime_job.size;
+        if (btl != &btl_self)
+            btl_polls[poll_count++] = btl->poll;
+    }
+    return STATUS_OK;
+}
+
+enum status btl_join_all(void)
+{
+    enum status status = STATUS_OK;
+    for (size_t i = 0; i < opened_count && status == STATUS_OK; i++)
+        if (opened[i]->join)
+            status = opened[i]->join();
+    return status;
+}
+
+struct btl_endpoint *btl_endpoint_for(int peer)
+{
+    for (size_t i = 0; i < opened_count; i++) {
+        struct btl_endpoint *endpoint = opened[i]->endpoint(peer);
+        if (!endpoint)
+            continue;
+        /* Most programs never send to themselves, and need not pay for polling `self`. */
+        if (opened[i] == &btl_self)
+            btl_polls[poll_count++] = btl_self.poll;
+        return endpoint;
+    }
+
+    char host[sizeof runtime_job.host];
+    runtime_job_peer_host(peer, host, sizeof host);
+    runtime_fatal("no transport reaches rank %d on %s (btl is \"%s\").\n%s", peer, host,
+                  runtime_params.btl,
+                  runtime_job.local_rank_of[peer] >= 0
+                      ? "Ranks of one host need sm, or openib and an active RDMA port."
+                      : "Another host needs openib, and an active RDMA port on both hosts.");
+}
+
+int btl_arm_all(int milliseconds)
+{
+    for (size_t i = 0; i < opened_count; i++) {
+        int limit = opened[i]->arm ? opened[i]->arm() : -1;
+        if (limit >= 0 && limit < milliseconds)
+            milliseconds = limit;
+    }
+    return milliseconds;
+}
+
+bool btl_all_drained(void)
+{
+    for (size_t i = 0; i < opened_count; i++)
+        if (opened[i]->drained && !opened[i]->drained())
+            return false;
+    return true;
+}

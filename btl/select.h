@@ -1,0 +1,28 @@
+/*
+ * The transports that this job uses, and the choice among them for each peer.
+ */
+#pragma once
+
+#include "btl/btl.h"
+
+/* Opens what the `btl` parameter allows, before the job's fence; and joins them after it. */
+enum status btl_open_all(btl_deliver_fn *deliver);
+enum status btl_join_all(void);
+
+/* The best way to `peer`, asked for once. Ends the job if there is none. */
+struct btl_endpoint *btl_endpoint_for(int peer);
+
+/* The poll functions of the transports that can have work, ending with NULL. */
+extern HIDDEN bool (*btl_polls[])(void);
+
+static inline bool btl_poll_all(void)
+{
+    bool progressed = false;
+    for (bool (**poll)(void) = btl_polls; *poll; poll++)
+        progressed |= (*poll)();
+    return progressed;
+}
+
+/* Returns how many milliseconds a sleep may last, which is at most `milliseconds`. */
+int btl_arm_all(int milliseconds);
+bool btl_all_drained(void);

@@ -1,0 +1,324 @@
+/*
+ * Gets, in which both cores copy.
+ *
+ * The receiver invites the sender to help. Either side then claims the next chunk from a counter
+ * that runs through all of the receiver's gets from that sender, so a sender that is outside MPI
+ * holds nothing up: the receiver claims every chunk itself. A sender helps in one of two ways:
+ *
+ *   push    it copies its chunks straight into the receiver's buffer, while the receiver pulls
+ *           others. One copy a byte, which is best when a buffer is mapped.
+ *   stage   it copies chunks into the ring, and the receiver copies them out. Two copies, but at
+ *           the same time and with no system call. It is also the way when CMA is refused.
+ */
+#include "btl/sm/sm.h"
+
+#include "mpool/fragment.h"
+#include "runtime/copy.h"
+
+/* Below this an invitation costs more than it saves. */
+#define HELP_MIN (24 * KIB)
+/* The most that one side copies directly before it looks at its rings again. */
+#define DIRECT_CHUNK (512 * KIB)
+/* Staging pays only through a ring that holds several chunks of this size. */
+#define STAGE_CHUNK_MIN (16 * KIB)
+/* How long the receiver waits for a staged chunk before it pulls one, in nanoseconds. */
+#define PATIENCE 20000
+
+enum sm_help {
+    HELP_NONE,
+    HELP_PUSH,
+    HELP_STAGE
+};
+
+struct sm_invite {
+    uint64_t start, length; /* on the ring's `claimed` counter */
+    uint64_t source;
+    struct btl_key target;
+    uint32_t help;
+};
+
+/* The sender has copied a chunk: into the buffer, or into this record, at STAGE_OFFSET. */
+struct sm_chunk {
+    uint64_t start, length;
+    bool failed;
+};
+
+/* Puts staged bytes at the start of a cache line. */
+#define STAGE_OFFSET (CACHE_LINE - RING_HEADER)
+
+struct sm_get {
+    struct list node;
+    struct btl_copy *copy;
+    uint64_t start;
+    size_t missing;
+    enum sm_help help;
+    bool failed;
+};
+
+struct sm_invitation {
+    struct list node;
+    struct sm_invite invite;
+};
+
+static void mark_busy(struct sm_peer *peer)
+{
+    if (list_empty(&peer->busy_node))
+        list_append(&sm.busy, &peer->busy_node);
+}
+
+/* Claims up to `most` bytes of [start, end), if the counter stands there. Returns how many. */
+static size_t claim(struct ring *ring, uint64_t start, uint64_t end, size_t most, uint64_t *at)
+{
+    /* Relaxed: the counter only divides the work. Records report what was copied. */
+    *at = atomic_load_explicit(&ring->claimed, memory_order_relaxed);
+    while (*at >= start && *at < end) {
+        size_t length = size_min(most, end - *at);
+        if (atomic_compare_exchange_weak_explicit(&ring->claimed, at, *at + length,
+                                                  memory_order_relaxed, memory_order_relaxed))
+            return length;
+    }
+    return 0;
+}
+
+/* Half each, when that is not too much. */
+static size_t direct_chunk(size_t length)
+{
+    return size_min(size_round_up((length + 1) / 2, CACHE_LINE), DIRECT_CHUNK);
+}
+
+/* Small enough that the receiver soon has something to copy, large enough to be few. */
+static size_t stage_chunk(size_t length)
+{
+    return size_min(size_max(size_round_up(length / 8, CACHE_LINE), 8 * KIB), sm.ring_capacity / 8);
+}
+
+/* ---- The receiver ---- */
+
+static enum sm_help choose_help(struct sm_peer *peer, const struct btl_copy *copy)
+{
+    if (!sm_direct_reaches(peer, copy->remote, copy->length))
+        return HELP_STAGE;
+    if (copy->length < HELP_MIN || runtime_wait_crowded())
+        return HELP_NONE;
+    if (sm.hides_pushes)
+        return HELP_STAGE;
+    if (sm_direct_maps(peer, copy->remote, copy->length) || sm_key_in_heap(copy->local.key) ||
+        sm.ring_capacity / 8 < STAGE_CHUNK_MIN)
+        return HELP_PUSH;
+    return HELP_STAGE;
+}
+
+static bool invite(struct sm_peer *peer, struct sm_get *get)
+{
+    struct sm_invite *record = sm_reserve(peer, sizeof *record);
+    if (!record)
+        return false;
+    *record = (struct sm_invite){
+        .start = get->start,
+        .length = get->copy->length,
+        .source = get->copy->remote.address,
+        .target = {(uintptr_t)get->copy->address, get->copy->local.key.token},
+        .help = get->help,
+    };
+    sm_publish(peer, SM_INVITE, sizeof *record);
+    return true;
+}
+
+/* In order, since the sender serves them in order. */
+static void invite_all(struct sm_peer *peer)
+{
+    for (; peer->uninvited != &peer->gets; peer->uninvited = peer->uninvited->next) {
+        struct sm_get *get = CONTAINER_OF(peer->uninvited, struct sm_get, node);
+        if (get->help != HELP_NONE && !invite(peer, get))
+            return;
+    }
+}
+
+void sm_get(struct btl_endpoint *endpoint, struct btl_copy *copy)
+{
+    struct sm_peer *peer = CONTAINER_OF(endpoint, struct sm_peer, endpoint);
+    struct sm_get *get = mpool_fragment_alloc(sizeof *get);
+    *get = (struct sm_get){
+        .copy = copy,
+        .start = peer->gets_end,
+        .missing = copy->length,
+        .help = choose_help(peer, copy),
+    };
+    peer->gets_end += copy->length;
+    if (list_empty(&peer->gets))
+        peer->waiting_since = 0;
+    list_append(&peer->gets, &get->node);
+    if (peer->uninvited == &peer->gets)
+        peer->uninvited = &get->node;
+    mark_busy(peer);
+    invite_all(peer);
+}
+
+/* The get that holds this position. Few come before it: those with a chunk still on its way. */
+static struct sm_get *get_at(struct sm_peer *peer, uint64_t position)
+{
+    LIST_EACH (node, &peer->gets) {
+        struct sm_get *get = CONTAINER_OF(node, struct sm_get, node);
+        if (position - get->start < get->copy->length)
+            return get;
+    }
+    return NULL;
+}
+
+static void get_free(struct sm_peer *peer, struct sm_get *get)
+{
+    if (peer->uninvited == &get->node)
+        peer->uninvited = get->node.next;
+    list_remove(&get->node);
+    mpool_fragment_free(get, sizeof *get);
+}
+
+static void account(struct sm_peer *peer, struct sm_get *get, size_t length, bool failed)
+{
+    get->failed |= failed;
+    get->missing -= length;
+    if (get->missing > 0)
+        return;
+    struct btl_copy *copy = get->copy;
+    enum status status = get->failed ? STATUS_UNAVAILABLE : STATUS_OK;
+    get_free(peer, get);
+    copy->done(copy, status);
+}
+
+static bool sender_seems_away(struct sm_peer *peer)
+{
+    uint64_t now = runtime_now();
+    if (peer->waiting_since == 0)
+        peer->waiting_since = now;
+    return now - peer->waiting_since > PATIENCE;
+}
+
+/* Returns whether there is more that this side can do without hearing from the other. */
+static bool pull(struct sm_peer *peer)
+{
+    struct ring *ring = peer->in.ring;
+    struct sm_get *get = CONTAINER_OF(peer->gets.next, struct sm_get, node);
+    /* While the sender stages, leave the counter's line in its cache. */
+    if (get->help == HELP_STAGE && peer->cma == SM_ALLOWED && !sender_seems_away(peer))
+        return true;
+
+    get = get_at(peer, atomic_load_explicit(&ring->claimed, memory_order_relaxed));
+    if (!get)
+        return false;
+    const struct btl_copy *copy = get->copy;
+    bool reachable = sm_direct_reaches(peer, copy->remote, copy->length);
+    if (!reachable && get->help == HELP_STAGE)
+        return false;
+
+    uint64_t at, end = get->start + copy->length;
+    size_t most = get->help == HELP_NONE ? DIRECT_CHUNK : direct_chunk(copy->length);
+    size_t length = claim(ring, get->start, end, most, &at);
+    if (length > 0) {
+        struct btl_key from = {copy->remote.address + (at - get->start), copy->remote.token};
+        char *to = (char *)copy->address + (at - get->start);
+        account(peer, get, length, !reachable || !sm_direct_copy(peer, SM_PULL, to, from, length));
+    }
+    /* The sender may be asleep on a later get, for which the counter has only now come round. */
+    if (at + length == end && end != peer->gets_end)
+        runtime_bell_ring(&peer->shared->bell);
+    return true;
+}
+
+/* ---- The sender ---- */
+
+static void invitation_free(struct sm_invitation *invitation)
+{
+    list_remove(&invitation->node);
+    mpool_fragment_free(invitation, sizeof *invitation);
+}
+
+/* Copies one chunk, if one is to be had. The source is in use for as long as any is unclaimed. */
+static bool help_with(struct sm_peer *peer, const struct sm_invite *invite)
+{
+    bool stage =
+        invite->help == HELP_STAGE || !sm_direct_reaches(peer, invite->target, invite->length);
+    size_t most = stage ? stage_chunk(invite->length) : direct_chunk(invite->length);
+
+    /* Room for the report comes first: a claim must not outlast this call. */
+    struct sm_chunk *chunk = sm_reserve(peer, stage ? STAGE_OFFSET + most : sizeof *chunk);
+    uint64_t at;
+    size_t length =
+        chunk ? claim(peer->out.ring, invite->start, invite->start + invite->length, most, &at) : 0;
+    if (length == 0)
+        return false;
+
+    char *from = (char *)(uintptr_t)(invite->source + (at - invite->start));
+    struct btl_key to = {invite->target.address + (at - invite->start), invite->target.token};
+    bool failed = false;
+    if (stage)
+        runtime_copy((char *)chunk + STAGE_OFFSET, from, length);
+    else
+        failed = !sm_direct_copy(peer, SM_PUSH, from, to, length);
+    *chunk = (struct sm_chunk){.start = at, .length = length, .failed = failed};
+    sm_publish(peer, SM_CHUNK, stage ? STAGE_OFFSET + length : sizeof *chunk);
+    return true;
+}
+
+static bool help(struct sm_peer *peer)
+{
+    bool progressed = false;
+    LIST_EACH (node, &peer->invitations) {
+        struct sm_invitation *invitation = CONTAINER_OF(node, struct sm_invitation, node);
+        const struct sm_invite *invite = &invitation->invite;
+        progressed |= help_with(peer, invite);
+        if (atomic_load_explicit(&peer->out.ring->claimed, memory_order_relaxed) <
+            invite->start + invite->length)
+            break;
+        invitation_free(invitation);
+    }
+    return progressed;
+}
+
+/* ---- Both ---- */
+
+bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
+{
+    if (record->kind == SM_INVITE) {
+        struct sm_invitation *invitation = mpool_fragment_alloc(sizeof *invitation);
+        invitation->invite = *(const struct sm_invite *)record->body;
+        list_append(&peer->invitations, &invitation->node);
+        mark_busy(peer);
+        return false;
+    }
+
+    const struct sm_chunk *chunk = record->body;
+    struct sm_get *get = get_at(peer, chunk->start);
+    if (record->length > STAGE_OFFSET)
+        runtime_copy((char *)get->copy->address + (chunk->start - get->start),
+                     (const char *)chunk + STAGE_OFFSET, chunk->length);
+    peer->waiting_since = 0;
+    account(peer, get, chunk->length, chunk->failed);
+    /* A rank that also sends must get back to that, or the two directions take turns. */
+    return list_empty(&peer->gets) || !list_empty(&peer->invitations);
+}
+
+bool sm_get_progress(void)
+{
+    bool progressed = false;
+    LIST_EACH (node, &sm.busy) {
+        struct sm_peer *peer = CONTAINER_OF(node, struct sm_peer, busy_node);
+        progressed |= help(peer);
+        if (!list_empty(&peer->gets)) {
+            invite_all(peer);
+            progressed |= pull(peer);
+        }
+        if (list_empty(&peer->gets) && list_empty(&peer->invitations)) {
+            list_remove(node);
+            list_init(node);
+        }
+    }
+    return progressed;
+}
+
+void sm_get_discard(struct sm_peer *peer)
+{
+    LIST_EACH (node, &peer->gets)
+        get_free(peer, CONTAINER_OF(node, struct sm_get, node));
+    LIST_EACH (node, &peer->invitations)
+        invitation_free(CONTAINER_OF(node, struct sm_invitation, node));
+}

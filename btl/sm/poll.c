@@ -1,0 +1,177 @@
+/*
+ * Receiving. A rank polls the rings of a few busy peers, which it marks as watched. Every other
+ * writer follows a record with a call at the rank's doorbell, which also wakes it. So a poll costs
+ * the same however many peers are idle.
+ *
+ * Before it sleeps a rank stops watching. A writer may have stored its record and then read the
+ * old mark, with no barrier in between; the sleeper's membarrier supplies that barrier, so that
+ * either the writer sees the mark gone and calls, or the sleeper's last look finds the record.
+ * tests/btl/ring.pml is a model of this.
+ */
+#include "btl/sm/sm.h"
+
+#include "runtime/job.h"
+
+#define MAX_WATCHED 8
+/* A membarrier interrupts other ranks, so only a peer that keeps calling is worth watching. */
+#define CALLS_TO_WATCH 8
+/* With no place free, a peer that calls this often has the idle ones put out. */
+#define CALLS_TO_REVIEW 256
+
+static struct sm_peer *watched[MAX_WATCHED];
+static unsigned watched_count;
+/* Set if membarrier stops working: the rings that were watched then are polled for good. */
+static bool barriers_lost;
+
+static void call_at(struct sm_rank *rank, int caller)
+{
+    atomic_fetch_or(&rank->callers[caller / 64], (uint64_t)1 << caller % 64);
+    atomic_fetch_or(&rank->doorbell, (uint64_t)1 << caller / 64);
+}
+
+void sm_call(struct sm_peer *peer)
+{
+    call_at(peer->shared, runtime_job.local_rank);
+    runtime_bell_ring(&peer->shared->bell);
+}
+
+enum drain_result {
+    DRAIN_NOTHING,
+    DRAIN_ALL,
+    DRAIN_PART
+};
+
+static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
+{
+    struct ring_record record;
+    if (!ring_peek(&peer->in, &record))
+        return DRAIN_NOTHING;
+
+    /* At most one lap, or a fast writer could keep the caller here for ever. */
+    uint64_t stop = peer->in.position + peer->in.mask;
+    do {
+        bool enough;
+        if (likely(record.kind == SM_FRAGMENT))
+            enough = sm.deliver(peer->endpoint.peer, record.body, record.length);
+        else
+            enough = sm_get_receive(peer, &record);
+        if (unlikely(ring_consume(&peer->in, &record)))
+            runtime_bell_ring(&peer->shared->bell);
+        if (enough || peer->in.position > stop)
+            return DRAIN_PART;
+    } while (ring_peek(&peer->in, &record));
+    return DRAIN_ALL;
+}
+
+/* Stops watching the peers that sent nothing since the last review, or all of them. */
+static void review(bool all)
+{
+    struct sm_peer *dropped[MAX_WATCHED];
+    unsigned kept = 0, dropped_count = 0;
+
+    for (unsigned i = 0; i < watched_count; i++) {
+        struct sm_peer *peer = watched[i];
+        if (all || peer->last_review == peer->in.position) {
+            atomic_store(&peer->in.ring->watched, false);
+            dropped[dropped_count++] = peer;
+        } else {
+            watched[kept++] = peer;
+        }
+        peer->last_review = peer->in.position;
+    }
+    watched_count = kept;
+    if (dropped_count > 0 && !runtime_barrier_everywhere())
+        barriers_lost = true;
+
+    for (unsigned i = 0; i < dropped_count; i++) {
+        struct sm_peer *peer = dropped[i];
+        if (barriers_lost) {
+            watched[watched_count++] = peer;
+        } else {
+            peer->watched = false;
+            peer->calls = 0;
+            call_at(sm.own, peer->local_rank); /* the last look */
+        }
+    }
+}
+
+static void consider_watching(struct sm_peer *peer)
+{
+    if (peer->watched || ++peer->calls < CALLS_TO_WATCH || barriers_lost ||
+        !sm.own->feels_barriers || !peer->shared->feels_barriers)
+        return;
+    if (watched_count == MAX_WATCHED && peer->calls % CALLS_TO_REVIEW == 0)
+        review(false);
+    if (watched_count < MAX_WATCHED) {
+        watched[watched_count++] = peer;
+        peer->watched = true;
+        atomic_store_explicit(&peer->in.ring->watched, true, memory_order_relaxed);
+    }
+}
+
+static bool answer(int caller)
+{
+    struct sm_peer *peer = sm_peer_for(caller);
+    if (!peer->in.ring)
+        sm_map_incoming(peer);
+
+    enum drain_result result = drain(peer);
+    if (result != DRAIN_NOTHING)
+        consider_watching(peer);
+    if (result == DRAIN_PART && !peer->watched)
+        call_at(sm.own, caller);
+    return result != DRAIN_NOTHING;
+}
+
+/* Each word is taken before its rings are read, so a later record brings a new call. */
+static NOINLINE bool answer_doorbell(void)
+{
+    bool progressed = false;
+    for (uint64_t words = atomic_exchange(&sm.own->doorbell, 0); words; words &= words - 1) {
+        int word = __builtin_ctzll(words);
+        uint64_t callers = atomic_exchange(&sm.own->callers[word], 0);
+        for (; callers; callers &= callers - 1)
+            progressed |= answer(word * 64 + __builtin_ctzll(callers));
+    }
+    /* review() may have left a call, which the caller must not sleep on. */
+    return progressed || atomic_load(&sm.own->doorbell) != 0;
+}
+
+static NOINLINE bool find_room(void)
+{
+    bool found = false;
+    LIST_EACH (node, &sm.full) {
+        struct sm_peer *peer = CONTAINER_OF(node, struct sm_peer, full_node);
+        if (atomic_load(&peer->out.ring->consumed) + sm.ring_capacity != peer->full_limit) {
+            list_remove(node);
+            peer->full = false;
+            found = true;
+        }
+    }
+    return found;
+}
+
+bool sm_poll(void)
+{
+    bool progressed = false;
+    for (unsigned i = 0; i < watched_count; i++)
+        progressed |= drain(watched[i]) != DRAIN_NOTHING;
+    if (unlikely(atomic_load(&sm.own->doorbell)))
+        progressed |= answer_doorbell();
+    if (unlikely(!list_empty(&sm.full)))
+        progressed |= find_room();
+    if (unlikely(!list_empty(&sm.busy)))
+        progressed |= sm_get_progress();
+    return progressed;
+}
+
+int sm_arm(void)
+{
+    LIST_EACH (node, &sm.full)
+        atomic_store(&CONTAINER_OF(node, struct sm_peer, full_node)->out.ring->writer_waits, true);
+    if (barriers_lost)
+        return -1;
+    review(true);
+    /* With no barrier, a record written just now may be seen late: look again soon. */
+    return barriers_lost ? 1 : -1;
+}
