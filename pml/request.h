@@ -3,7 +3,9 @@
  */
 #pragma once
 
+#include "btl/btl.h"
 #include "datatype/datatype.h"
+#include "pml/index.h"
 
 enum pml_flags {
     PML_SYNCHRONOUS = 1, /* a send completes only once it is matched */
@@ -28,6 +30,17 @@ struct pml_status {
     bool cancelled;
 };
 
+enum pml_state {
+    PML_POSTED,    /* a receive, among its lane's recent ones */
+    PML_INDEXED,   /* a receive, in its lane's index */
+    PML_RECEIVING, /* a receive that has its match */
+    PML_QUEUED,    /* a send whose envelope has not left */
+    PML_STREAMING, /* an eager send of which a part has left */
+    PML_OFFERED,   /* a rendezvous send that the receiver has not finished with */
+    PML_SENT,
+    PML_RECALLED, /* a send that was complete when it was cancelled, and holds no references */
+};
+
 struct pml_request {
     struct pml_transfer transfer;
     /* NULL, or run once it completes: during progress, outside any BTL. It may free the request. */
@@ -36,4 +49,24 @@ struct pml_request {
     struct pml_status status;
 
     /* The rest is the PML's own, and needs no initial value. */
+    uint8_t state; /* enum pml_state */
+    bool is_send;
+    bool cancelling; /* the receiver has yet to answer */
+    bool asked_to_expose;
+    bool exposed;     /* `region` is in use */
+    uint32_t serial;  /* of a send: how many envelopes went to that peer before */
+    const char *call; /* that started it */
+    struct memory_use *use;
+    struct pml_link link; /* in one queue at a time */
+    uint64_t order;       /* of an indexed receive: lower is older */
+
+    /* Messages of more than one fragment */
+    struct pml_peer *peer;
+    size_t length;
+    size_t offset;            /* bytes that are under way or done */
+    size_t settled;           /* bytes that the sender need not keep any longer */
+    unsigned pieces;          /* that a receive has under way */
+    uint8_t method;           /* enum pml_method, in rendezvous.c */
+    uint64_t sender;          /* the send that a receive has matched */
+    struct btl_region region; /* a send's buffer, in both requests */
 };

@@ -1,0 +1,206 @@
+/*
+ * What the PML's own files share.
+ *
+ *   start.c       start-up, peers, and the table of contexts
+ *   send.c        envelopes and eager payloads, and the queue for each peer
+ *   receive.c     arrivals, posting and probing, and the budget for unexpected messages
+ *   rendezvous.c  moving a matched message: by get, by put or by copying
+ *   cancel.c      withdrawing a send or a receive
+ *   request.c     completion, and the freed-while-in-use check
+ *   progress.c    waiting
+ *   deadlock.c    explaining a wait that will never end
+ */
+#pragma once
+
+#include "memory/in_use.h"
+#include "pml/match.h"
+#include "pml/wire.h"
+#include "runtime/copy.h"
+#include "runtime/lock.h"
+#include "runtime/wait.h"
+
+struct pml_peer {
+    /* A message of fewer bytes may leave at once. 0 while anything stands in the way. */
+    size_t direct_below;
+    struct btl_endpoint *endpoint; /* NULL until first used, and the lists are not set up */
+    uint32_t sent, received;       /* envelopes */
+    bool throttled;                /* it wants envelopes only */
+    bool told_to_throttle;
+
+    /* What waits for room, in falling priority. So no control message waits behind payload. */
+    struct list controls, sends, pieces;
+    struct list backlog_node; /* in pml.backlog while any of those has an item */
+
+    /* An eager message that has begun to arrive goes into one of these. */
+    struct pml_request *filling;
+    struct pml_message *buffering;
+    size_t filled;
+};
+
+/* A thread in one of the waiting functions. */
+struct pml_waiter {
+    struct list node;
+    bool (*done)(void *argument);
+    void *argument;
+    const char *call;
+    const struct pml_transfer *probe; /* what it looks for, if it is probing */
+    bool polls;                       /* `done` can turn true with no message */
+};
+
+struct pml_layer {
+    struct pml_peer *peers;     /* by world rank */
+    struct pml_queues **queues; /* by the number in an envelope */
+    struct pml_comm **comms;    /* by context; NULL if free */
+    uint32_t contexts;
+
+    struct list backlog;   /* peers */
+    bool retry;            /* the backlog may be able to move, though the last poll found nothing */
+    struct list completed; /* requests whose on_complete has yet to run */
+    struct list offered;   /* sends that wait for their receiver */
+    struct list pieces;    /* every piece of a rendezvous, for teardown */
+    struct list waiters;
+    unsigned sleepers;
+
+    size_t unexpected_bytes;
+    bool throttling;
+};
+
+extern HIDDEN struct pml_layer pml;
+
+/* ---- start.c ---- */
+
+void pml_peer_connect(struct pml_peer *peer);
+
+static inline struct pml_peer *pml_peer_ready(struct pml_peer *peer)
+{
+    if (unlikely(!peer->endpoint))
+        pml_peer_connect(peer);
+    return peer;
+}
+
+static inline int pml_peer_rank(const struct pml_peer *peer)
+{
+    return (int)(peer - pml.peers);
+}
+
+/* ---- send.c ---- */
+
+void pml_control_send(struct pml_peer *peer, const struct wire_control *control);
+/* Call after adding to one of the peer's queues: progress will flush it. */
+void pml_peer_defer(struct pml_peer *peer);
+/* Sends what there is room for, and works out `direct_below`. */
+void pml_peer_flush(struct pml_peer *peer);
+void pml_peer_discard(struct pml_peer *peer);
+/* Sends bytes [*offset, end) of a send as DATA, as far as there is room. True when all are out. */
+bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, size_t end);
+/* The send's own protocol has ended. */
+void pml_send_finish(struct pml_request *request);
+
+/* ---- receive.c ---- */
+
+bool pml_deliver(int from, const void *fragment, size_t length);
+void pml_message_free(struct pml_message *message);
+size_t pml_message_length(const struct pml_message *message);
+
+/* ---- rendezvous.c ---- */
+
+/* The receive has matched this offer, and its status is set. */
+void pml_rendezvous_accept(struct pml_request *request, struct pml_peer *peer,
+                           const struct wire_offer *offer);
+void pml_rendezvous_data(uint64_t name, const void *payload, size_t length);
+void pml_rendezvous_control(struct pml_peer *peer, const struct wire_control *control);
+/* Sends the pieces that wait for room. True when none is left. */
+bool pml_rendezvous_flush(struct pml_peer *peer);
+void pml_rendezvous_discard(void);
+
+/* ---- cancel.c ---- */
+
+void pml_cancel_control(struct pml_peer *peer, const struct wire_control *control);
+
+/* ---- request.c ---- */
+
+void pml_request_track(struct pml_request *request);
+void pml_request_untrack(struct pml_request *request);
+/* "to rank 1, tag 0", or "from any rank, any tag". */
+void pml_envelope_describe(bool send, int rank, int tag, char *text, size_t size);
+/* "MPI_Isend to rank 1, tag 0". Allocates nothing. */
+void pml_request_describe(const struct pml_request *request, char *text, size_t size);
+
+/* ---- deadlock.c ---- */
+
+void pml_deadlock_start(void);
+/* A sleep has run its time, and a poll after it found nothing. */
+void pml_deadlock_idle(void);
+/* Something has happened since. */
+void pml_deadlock_busy(void);
+/* Prints this rank's part of the picture, if mpirun has asked for it. */
+void pml_deadlock_answer(void);
+
+/* ---- Small things on the fast paths ---- */
+
+static inline size_t pml_transfer_length(const struct pml_transfer *transfer)
+{
+    return transfer->count * transfer->type->size;
+}
+
+static inline bool pml_transfer_is_run(const struct pml_transfer *transfer)
+{
+    return datatype_is_run(transfer->type, transfer->count);
+}
+
+static inline char *pml_transfer_run(const struct pml_transfer *transfer, size_t offset)
+{
+    return (char *)((uintptr_t)datatype_run_start(transfer->type, transfer->buffer) + offset);
+}
+
+/* Stores arriving bytes in a receive's buffer, and drops those that lie past its end. */
+static inline void pml_store(const struct pml_request *request, size_t offset, const void *bytes,
+                             size_t length)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    if (offset >= request->status.length)
+        return;
+    length = size_min(length, request->status.length - offset);
+    if (likely(transfer->type->contiguous))
+        runtime_copy(pml_transfer_run(transfer, offset), bytes, length);
+    else
+        datatype_unpack(transfer->type, transfer->buffer, offset, bytes, length);
+}
+
+/* After making work that a sleeping thread of this rank is not armed for, or is waiting for. */
+static inline void pml_wake_sleepers(void)
+{
+    if (unlikely(pml.sleepers))
+        runtime_wait_wake();
+}
+
+/* The request outlives the call that starts it. */
+static inline void pml_request_hold(struct pml_request *request)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    request->complete = false;
+    request->call = runtime_lock.call;
+    request->use = NULL;
+    pml_comm_retain(transfer->comm);
+    datatype_retain(transfer->type);
+    if (unlikely(pml_transfer_length(transfer) >= memory_in_use_threshold))
+        pml_request_track(request);
+}
+
+static inline void pml_request_complete(struct pml_request *request)
+{
+    if (unlikely(request->on_complete))
+        list_append(&pml.completed, &request->link.node);
+    else
+        request->complete = true;
+}
+
+/* Ends a held request, which is in no queue by now. */
+static inline void pml_request_finish(struct pml_request *request)
+{
+    if (unlikely(request->use))
+        pml_request_untrack(request);
+    datatype_release(request->transfer.type);
+    pml_comm_release(request->transfer.comm);
+    pml_request_complete(request);
+}

@@ -1,0 +1,174 @@
+/*
+ * Progress and waiting. A waiting thread spins, then yields its core between polls, then sleeps
+ * on the rank's bell. Any event starts that sequence again.
+ */
+#include "pml/internal.h"
+
+#include "btl/select.h"
+
+/* Some microseconds: longer than a neighbour takes to answer, far shorter than a time slice. */
+#define SPINS 1000
+#define YIELD_NANOSECONDS 2000000
+/* A sleeper wakes this often, to take part in the search for a deadlock. */
+#define TICK_MILLISECONDS 400
+
+static NOINLINE void flush_backlog(void)
+{
+    pml.retry = false;
+    LIST_EACH (node, &pml.backlog)
+        pml_peer_flush(CONTAINER_OF(node, struct pml_peer, backlog_node));
+}
+
+static NOINLINE void run_callbacks(void)
+{
+    while (!list_empty(&pml.completed)) {
+        struct pml_request *request = match_request_of(pml.completed.next);
+        list_remove(&request->link.node);
+        request->complete = true;
+        request->on_complete(request);
+    }
+}
+
+/* Returns whether anything may have changed. */
+static ALWAYS_INLINE bool step(void)
+{
+    bool progressed = btl_poll_all();
+    /* A BTL reports room as progress, so there is no point in trying more often. */
+    if (unlikely(pml.retry || (progressed && !list_empty(&pml.backlog)))) {
+        flush_backlog();
+        progressed = true;
+    }
+    if (unlikely(!list_empty(&pml.completed))) {
+        run_callbacks();
+        progressed = true;
+    }
+    if (progressed)
+        pml_wake_sleepers();
+    return progressed;
+}
+
+static bool should_give_way(void)
+{
+    return runtime_lock_wanted() || runtime_wait_crowded();
+}
+
+void pml_progress(void)
+{
+    static unsigned fruitless;
+
+    if (step()) {
+        fruitless = 0;
+        if (unlikely(runtime_lock_wanted()))
+            runtime_lock_yield();
+    } else if (should_give_way() || ++fruitless % SPINS == 0) {
+        runtime_lock_yield();
+    }
+}
+
+/* These three poll until something happens. The first two may give up, and return false. */
+
+static ALWAYS_INLINE bool spin(void)
+{
+    for (int spins = runtime_wait_crowded() ? 1 : SPINS; spins > 0; spins--) {
+        if (step())
+            return true;
+        if (unlikely(runtime_lock_wanted()))
+            break;
+    }
+    return false;
+}
+
+static bool yield(const struct pml_waiter *waiter)
+{
+    for (uint64_t end = runtime_now() + YIELD_NANOSECONDS; runtime_now() < end;) {
+        runtime_lock_yield();
+        if (step() || waiter->done(waiter->argument))
+            return true;
+    }
+    return false;
+}
+
+static void doze(const struct pml_waiter *waiter)
+{
+    bool ticked = false;
+    for (;;) {
+        uint32_t armed = runtime_wait_arm();
+        int milliseconds = btl_arm_all(waiter->polls ? 1 : TICK_MILLISECONDS);
+        if (step() || waiter->done(waiter->argument))
+            break;
+        pml_deadlock_answer();
+        if (ticked)
+            pml_deadlock_idle();
+
+        pml.sleepers++;
+        ticked = !runtime_wait_sleep(armed, milliseconds);
+        pml.sleepers--;
+    }
+    pml_deadlock_busy();
+}
+
+static NOINLINE void wait_long(struct pml_waiter waiter)
+{
+    waiter.call = runtime_lock.call;
+    list_append(&pml.waiters, &waiter.node);
+    if (!yield(&waiter))
+        doze(&waiter);
+    list_remove(&waiter.node);
+}
+
+static ALWAYS_INLINE void wait_for(struct pml_waiter waiter)
+{
+    while (!waiter.done(waiter.argument)) {
+        if (unlikely(!spin()))
+            wait_long(waiter);
+        else if (unlikely(runtime_lock_wanted()) && !waiter.done(waiter.argument))
+            runtime_lock_yield();
+    }
+}
+
+void pml_wait_until(bool (*done)(void *argument), void *argument)
+{
+    wait_for((struct pml_waiter){.done = done, .argument = argument});
+}
+
+void pml_poll_until(bool (*done)(void *argument), void *argument)
+{
+    while (!done(argument))
+        wait_long((struct pml_waiter){.done = done, .argument = argument, .polls = true});
+}
+
+static bool request_complete(void *request)
+{
+    return ((struct pml_request *)request)->complete;
+}
+
+void pml_wait_pending(struct pml_request *request)
+{
+    wait_for((struct pml_waiter){.done = request_complete, .argument = request});
+}
+
+static bool probe_matches(void *argument)
+{
+    const struct pml_transfer *probe = argument;
+    struct pml_status status;
+    return pml_probe(probe->comm, probe->lane, probe->rank, probe->tag, &status) != NULL;
+}
+
+struct pml_message *pml_probe_wait(struct pml_comm *comm, enum pml_lane lane, int rank, int tag,
+                                   struct pml_status *status)
+{
+    struct pml_transfer probe = {.comm = comm, .lane = lane, .rank = rank, .tag = tag};
+    wait_for((struct pml_waiter){.done = probe_matches, .argument = &probe, .probe = &probe});
+    return pml_probe(comm, lane, rank, tag, status);
+}
+
+static bool nothing_to_send(void *unused)
+{
+    (void)unused;
+    return list_empty(&pml.backlog) && list_empty(&pml.pieces) && btl_all_drained();
+}
+
+void pml_drain(void)
+{
+    pml_poll_until(nothing_to_send, NULL);
+}

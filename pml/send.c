@@ -1,0 +1,335 @@
+/*
+ * Sending: envelopes and eager payloads, and the queue of what waits for room at each peer.
+ * Envelopes leave in the order of their sends, and a BTL keeps that order, which is all that MPI's
+ * ordering rule needs.
+ */
+#include "pml/internal.h"
+
+#include "btl/select.h"
+#include "mpool/fragment.h"
+#include "runtime/stats.h"
+
+/* A sender that never waits must still hear a THROTTLE, so it polls after this many envelopes. */
+#define SHORT_SENDS_TO_POLL 1024
+#define LONG_SENDS_TO_POLL 32
+
+struct queued_control {
+    struct list node;
+    struct wire_control control;
+};
+
+/* The longest payload that goes with its envelope in one fragment. */
+static size_t whole_limit(const struct btl_endpoint *endpoint)
+{
+    size_t limit = size_min(endpoint->max_fragment - WIRE_LONG_HEADER, endpoint->eager_limit);
+    return endpoint->overlap ? size_min(limit, endpoint->overlap) : limit;
+}
+
+/* Of a message or piece of `length` bytes, how many go in each fragment. */
+static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t length)
+{
+    size_t most = (endpoint->max_fragment - WIRE_LONG_HEADER) / CACHE_LINE * CACHE_LINE;
+    if (!endpoint->overlap)
+        return most;
+    return size_min(most, size_max(endpoint->overlap, size_round_up(length / 8, CACHE_LINE)));
+}
+
+static struct wire_envelope envelope_for(enum wire_kind kind, const struct pml_comm *comm,
+                                         enum pml_lane lane, int rank, int tag)
+{
+    return (struct wire_envelope){kind, comm->routes[rank].context * PML_LANES + lane,
+                                  pml_key(comm->rank, tag)};
+}
+
+static void load(const struct pml_transfer *transfer, size_t offset, void *bytes, size_t length)
+{
+    if (pml_transfer_is_run(transfer))
+        runtime_copy(bytes, pml_transfer_run(transfer, offset), length);
+    else
+        datatype_pack(transfer->type, transfer->buffer, offset, bytes, length);
+}
+
+static COLD void listen_briefly(void)
+{
+    if (btl_poll_all()) {
+        pml.retry = true;
+        pml_wake_sleepers();
+    }
+}
+
+/* ---- The fast path ---- */
+
+static ALWAYS_INLINE struct pml_peer *send_direct(struct pml_comm *comm, enum pml_lane lane,
+                                                  int rank, int tag, const void *data,
+                                                  size_t length)
+{
+    struct pml_peer *peer = &pml.peers[comm->routes[rank].peer];
+    if (unlikely(length >= peer->direct_below))
+        return NULL;
+    struct btl_endpoint *endpoint = peer->endpoint;
+    struct wire_envelope *envelope = endpoint->btl->send_begin(endpoint, sizeof *envelope + length);
+    if (unlikely(!envelope))
+        return NULL;
+
+    runtime_copy(envelope + 1, data, length);
+    *envelope = envelope_for(WIRE_EAGER, comm, lane, rank, tag);
+    endpoint->btl->send_commit(endpoint, sizeof *envelope + length);
+    runtime_stats.pml_eager_sends++;
+    if (unlikely(++peer->sent % SHORT_SENDS_TO_POLL == 0))
+        listen_briefly();
+    return peer;
+}
+
+bool pml_send_now(struct pml_comm *comm, enum pml_lane lane, int rank, int tag, const void *data,
+                  size_t length)
+{
+    return send_direct(comm, lane, rank, tag, data, length) != NULL;
+}
+
+/* ---- Everything else ---- */
+
+bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, size_t end)
+{
+    struct btl_endpoint *endpoint = request->peer->endpoint;
+    size_t step = fragment_payload(endpoint, request->length);
+
+    while (*offset < end) {
+        size_t length = size_min(step, end - *offset);
+        struct wire_data *data = endpoint->btl->send_begin(endpoint, WIRE_LONG_HEADER + length);
+        if (!data)
+            return false;
+        load(&request->transfer, *offset, (char *)data + WIRE_LONG_HEADER, length);
+        *data = (struct wire_data){WIRE_DATA, piece};
+        endpoint->btl->send_commit(endpoint, WIRE_LONG_HEADER + length);
+        *offset += length;
+    }
+    return true;
+}
+
+/* Sends a request's first fragment: its header, and `payload` bytes of data. */
+static bool send_envelope(struct pml_request *request, enum wire_kind kind,
+                          struct wire_offer *offer, size_t payload)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    struct btl_endpoint *endpoint = request->peer->endpoint;
+    size_t header = kind == WIRE_EAGER ? sizeof offer->envelope : sizeof *offer;
+
+    char *fragment = endpoint->btl->send_begin(endpoint, header + payload);
+    if (!fragment)
+        return false;
+    offer->envelope =
+        envelope_for(kind, transfer->comm, transfer->lane, transfer->rank, transfer->tag);
+    load(transfer, 0, fragment + header, payload);
+    memcpy(fragment, offer, header);
+    endpoint->btl->send_commit(endpoint, header + payload);
+    request->serial = request->peer->sent++;
+    request->offset = payload;
+    return true;
+}
+
+static bool send_eager(struct pml_request *request)
+{
+    struct btl_endpoint *endpoint = request->peer->endpoint;
+    struct wire_offer offer = {.length = request->length};
+    bool whole = request->length <= whole_limit(endpoint);
+    size_t payload = size_min(request->length, fragment_payload(endpoint, request->length));
+
+    if (!send_envelope(request, whole ? WIRE_EAGER : WIRE_BEGIN, &offer,
+                       whole ? request->length : payload))
+        return false;
+    runtime_stats.pml_eager_sends++;
+    request->state = PML_STREAMING;
+    return true;
+}
+
+static bool send_offer(struct pml_request *request)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    struct btl_endpoint *endpoint = request->peer->endpoint;
+    struct wire_offer offer = {.length = request->length, .send = wire_name(request)};
+    bool small = request->length <= whole_limit(endpoint);
+
+    if (request->length == 0 || (small && !request->peer->throttled)) {
+        offer.flags = OFFER_INLINE;
+    } else if (!small && pml_transfer_is_run(transfer) && endpoint->btl->expose) {
+        /* Only once, however often the envelope finds no room. */
+        if (!request->asked_to_expose)
+            request->exposed =
+                endpoint->btl->expose(endpoint, pml_transfer_run(transfer, 0), request->length,
+                                      BTL_GET_SOURCE | BTL_WHOLE, &request->region) == STATUS_OK;
+        request->asked_to_expose = true;
+        offer.flags = OFFER_PUTTABLE;
+        if (request->exposed) {
+            offer.flags |= OFFER_GETTABLE;
+            offer.source = request->region.key;
+        }
+    }
+    if (!send_envelope(request, WIRE_OFFER, &offer,
+                       offer.flags == OFFER_INLINE ? request->length : 0))
+        return false;
+    runtime_stats.pml_rendezvous_sends++;
+    request->state = PML_OFFERED;
+    return true;
+}
+
+/* Returns whether the peer's next send may have its turn. */
+static bool send_advance(struct pml_request *request)
+{
+    if (request->state == PML_QUEUED) {
+        bool eager = !(request->transfer.flags & PML_SYNCHRONOUS) && !request->peer->throttled &&
+                     request->length <= request->peer->endpoint->eager_limit;
+        if (!(eager ? send_eager(request) : send_offer(request)))
+            return false;
+    }
+    return request->state == PML_OFFERED ||
+           pml_stream(request, 0, &request->offset, request->length);
+}
+
+static void send_withdraw_buffer(struct pml_request *request)
+{
+    struct btl_endpoint *endpoint = request->peer->endpoint;
+    if (request->exposed)
+        endpoint->btl->withdraw(endpoint, &request->region);
+    request->exposed = false;
+}
+
+void pml_send_finish(struct pml_request *request)
+{
+    list_remove(&request->link.node);
+    send_withdraw_buffer(request);
+    request->state = PML_SENT;
+    if (request->cancelling)
+        pml_request_untrack(request);
+    else
+        pml_request_finish(request);
+}
+
+static bool control_try(struct btl_endpoint *endpoint, const struct wire_control *control)
+{
+    struct wire_control *fragment = endpoint->btl->send_begin(endpoint, sizeof *control);
+    if (!fragment)
+        return false;
+    *fragment = *control;
+    endpoint->btl->send_commit(endpoint, sizeof *control);
+    return true;
+}
+
+static void control_free(struct queued_control *queued)
+{
+    list_remove(&queued->node);
+    mpool_fragment_free(queued, sizeof *queued);
+}
+
+static bool flush_queues(struct pml_peer *peer)
+{
+    LIST_EACH (node, &peer->controls) {
+        struct queued_control *queued = CONTAINER_OF(node, struct queued_control, node);
+        if (!control_try(peer->endpoint, &queued->control))
+            return false;
+        control_free(queued);
+    }
+    LIST_EACH (node, &peer->sends) {
+        struct pml_request *request = match_request_of(node);
+        if (!send_advance(request))
+            return false;
+        if (request->state == PML_OFFERED) {
+            list_remove(node);
+            list_append(&pml.offered, node);
+        } else {
+            pml_send_finish(request);
+        }
+    }
+    return list_empty(&peer->pieces) || pml_rendezvous_flush(peer);
+}
+
+void pml_peer_defer(struct pml_peer *peer)
+{
+    peer->direct_below = 0;
+    pml.retry = true;
+    if (list_empty(&peer->backlog_node))
+        list_append(&pml.backlog, &peer->backlog_node);
+    pml_wake_sleepers();
+}
+
+void pml_peer_flush(struct pml_peer *peer)
+{
+    if (flush_queues(peer)) {
+        list_remove(&peer->backlog_node);
+        list_init(&peer->backlog_node);
+    }
+    peer->direct_below =
+        list_empty(&peer->sends) && !peer->throttled ? whole_limit(peer->endpoint) + 1 : 0;
+}
+
+void pml_control_send(struct pml_peer *peer, const struct wire_control *control)
+{
+    if (list_empty(&pml_peer_ready(peer)->controls) && control_try(peer->endpoint, control))
+        return;
+    struct queued_control *queued = mpool_fragment_alloc(sizeof *queued);
+    queued->control = *control;
+    list_append(&peer->controls, &queued->node);
+    pml_peer_defer(peer);
+}
+
+void pml_peer_discard(struct pml_peer *peer)
+{
+    LIST_EACH (node, &peer->controls)
+        control_free(CONTAINER_OF(node, struct queued_control, node));
+    if (peer->buffering)
+        pml_message_free(peer->buffering);
+}
+
+static NOINLINE void send_start_slow(struct pml_request *request)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    struct pml_peer *peer = pml_peer_ready(&pml.peers[transfer->comm->routes[transfer->rank].peer]);
+    if (peer->sent % LONG_SENDS_TO_POLL == 0)
+        listen_briefly();
+
+    request->peer = peer;
+    request->length = pml_transfer_length(transfer);
+    request->settled = 0;
+    request->state = PML_QUEUED;
+    request->exposed = request->asked_to_expose = false;
+
+    bool advanced = list_empty(&peer->sends) && send_advance(request);
+    if (advanced && request->state != PML_OFFERED) {
+        send_withdraw_buffer(request);
+        request->state = PML_SENT;
+        request->complete = true;
+        return;
+    }
+    pml_request_hold(request);
+    list_append(advanced ? &pml.offered : &peer->sends, &request->link.node);
+    if (!advanced)
+        pml_peer_defer(peer);
+}
+
+void pml_send_start(struct pml_request *request)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    request->is_send = true;
+    request->cancelling = false;
+    request->status = (struct pml_status){0};
+
+    struct pml_peer *peer = NULL;
+    if (likely(transfer->type->contiguous && !(transfer->flags & PML_SYNCHRONOUS)))
+        peer = send_direct(transfer->comm, transfer->lane, transfer->rank, transfer->tag,
+                           pml_transfer_run(transfer, 0), pml_transfer_length(transfer));
+    if (unlikely(!peer)) {
+        send_start_slow(request);
+        return;
+    }
+    request->serial = peer->sent - 1;
+    request->state = PML_SENT;
+    request->complete = true;
+}
+
+void pml_send(const struct pml_transfer *transfer)
+{
+    struct pml_request request;
+    request.transfer = *transfer;
+    request.on_complete = NULL;
+    pml_send_start(&request);
+    pml_wait(&request);
+}
