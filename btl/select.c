@@ -4,10 +4,6 @@
 #include "runtime/message.h"
 #include "runtime/param.h"
 
-#ifdef PINION_VERBS
-#pragma weak btl_openib
-#endif
-
 /* Best first. */
 static const struct btl *const known[] = {
     &btl_self,
@@ -29,7 +25,7 @@ enum status btl_open_all(btl_deliver_fn *deliver)
     for (size_t i = 0; i < ARRAY_LENGTH(known); i++) {
         const struct btl *btl = known[i];
         /* Nothing else serves a rank's messages to itself, so `self` cannot be left out. */
-        if (!btl || (btl != &btl_self && !runtime_params_allow_btl(btl->name)))
+        if (btl != &btl_self && !runtime_params_allow_btl(btl->name))
             continue;
         enum status status = btl->open(deliver, reached < runtime_job.size);
         if (status == STATUS_UNAVAILABLE)
