@@ -155,9 +155,10 @@ static bool sees_releases(void)
     size_t size = memory_page_size();
     uint64_t cursor = memory_releases_cursor();
     memory_releases_mark((uintptr_t)own_page(PAGE_DISCARDED), (uintptr_t)own_page(OWN_PAGES));
-    madvise(own_page(PAGE_DISCARDED), size, MADV_DONTNEED);
-    mremap(own_page(PAGE_MOVED), size, size, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP,
-           own_page(PAGE_REPLACED));
+    /* Past libc, whose mremap loses its last argument once UCX 1.13 has patched it. */
+    syscall(SYS_madvise, own_page(PAGE_DISCARDED), size, MADV_DONTNEED);
+    syscall(SYS_mremap, own_page(PAGE_MOVED), size, size,
+            MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, own_page(PAGE_REPLACED));
 
     unsigned seen = 1U << PAGE_PROBED;
     if (memory_uffd_settle())

@@ -124,6 +124,12 @@ static inline bool replace_by_fixed_mmap64(struct release_buffer *buffer)
                   RELEASE_ANONYMOUS | MAP_FIXED, -1, 0) == buffer->address;
 }
 
+/* With UCX 1.13's hooks, libc's mremap moves pages to a random place. Its test sets this. */
+static inline bool obtain_if_moves_work(struct release_buffer *buffer)
+{
+    return !getenv("RELEASE_PATHS_NO_MOVES") && obtain_anonymous(buffer);
+}
+
 static inline bool release_move(void *from, void *to, int flags)
 {
     flags |= MREMAP_MAYMOVE | MREMAP_FIXED;
@@ -490,9 +496,9 @@ static const struct release_path release_paths[] = {
     MAPPING_PATH("munmap-one-page", obtain_anonymous, replace_last_page, 0),
     MAPPING_PATH("mmap-fixed", obtain_anonymous, replace_by_fixed_mmap, 0),
     MAPPING_PATH("mmap64-fixed", obtain_anonymous, replace_by_fixed_mmap64, 0),
-    MAPPING_PATH("mremap-away", obtain_anonymous, replace_by_mremap_away, 0),
-    MAPPING_PATH("mremap-dontunmap", obtain_anonymous, replace_by_mremap_dontunmap, 0),
-    MAPPING_PATH("mremap-onto", obtain_anonymous, replace_by_mremap_onto, 0),
+    MAPPING_PATH("mremap-away", obtain_if_moves_work, replace_by_mremap_away, 0),
+    MAPPING_PATH("mremap-dontunmap", obtain_if_moves_work, replace_by_mremap_dontunmap, 0),
+    MAPPING_PATH("mremap-onto", obtain_if_moves_work, replace_by_mremap_onto, 0),
     MAPPING_PATH("mremap-shrink", obtain_anonymous, replace_by_mremap_shrink, 0),
     MAPPING_PATH("madvise-dontneed", obtain_anonymous, replace_by_dontneed, 0),
     MAPPING_PATH("madvise-guard", obtain_if_guards_exist, replace_by_guard, RELEASE_UFFD_MISSES),

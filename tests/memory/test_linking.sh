@@ -76,6 +76,7 @@ seen_by_ucx() {
 
 test_ucx_and_the_hooks_both_see_releases_in_either_link_order() {
     need_library libucm.so
+    export RELEASE_PATHS_NO_MOVES=1
     compile subscriber ucx_observer
     $CC -o alone subscriber.o ucx_observer.o -lucm -lucs "${BARE[@]}" "${LIBRARIES[@]}"
     matrix ./alone uffd
@@ -89,7 +90,7 @@ test_ucx_and_the_hooks_both_see_releases_in_either_link_order() {
         $CC -o program subscriber.o ucx_observer.o -Wl,--no-as-needed $order "${BARE[@]}" \
             "${LIBRARIES[@]}"
         matrix env PINION_MCA_memory_monitor=hooks ./program hooks
-        expect_cached munmap mmap-fixed mremap-onto madvise-dontneed shmat-remap malloc
+        expect_cached munmap mmap-fixed mremap-shrink madvise-dontneed shmat-remap malloc
         expect_equal "$(seen_by_ucx)" "$alone"
         matrix ./program both
         expect_equal "$(seen_by_ucx)" "$alone"
