@@ -141,7 +141,9 @@ static void add_srun_layout(struct words *command, const struct plan *plan, int 
     }
 
     int ranks_per_host = (int)mapping_ranks_per_host(policy, plan->topology);
-    int hosts = ranks_per_host > 0 ? (size + ranks_per_host - 1) / ranks_per_host : size;
+    int hosts = ranks_per_host > 0             ? (size + ranks_per_host - 1) / ranks_per_host
+                : policy_deals_by_node(policy) ? size
+                                               : slurm_hosts_to_hold(size);
     if (hosts > 0 && hosts < slurm_allocated_hosts())
         words_add_format(command, "--nodes=%d", hosts);
     if (ranks_per_host > 0 && hosts <= slurm_allocated_hosts())

@@ -51,6 +51,14 @@ int slurm_allocated_tasks(void)
     return count_tasks("SLURM_TASKS_PER_NODE", EVERY_HOST);
 }
 
+int slurm_hosts_to_hold(int tasks)
+{
+    int hosts = 0;
+    for (; tasks > 0 && hosts < slurm_allocated_hosts(); hosts++)
+        tasks -= count_tasks("SLURM_TASKS_PER_NODE", hosts);
+    return hosts;
+}
+
 int slurm_local_tasks(void)
 {
     return count_tasks("SLURM_STEP_TASKS_PER_NODE", variable_to_count("SLURM_NODEID"));
