@@ -24,6 +24,7 @@ test_address_and_leak_sanitizers_report_only_the_users_faults() {
 test_leak_sanitizer_alone_is_clean() {
     skip_if_sanitized 'the library is built for another sanitizer'
     export LSAN_OPTIONS=suppressions=$PINION_PREFIX/share/pinion/lsan.supp:print_suppressions=0
+    LSAN_OPTIONS+=:fast_unwind_on_malloc=0
     mpicc -g -fsanitize=leak -o ring "$project/ring.c"
     expect_built_for_pinion ./ring
 }
