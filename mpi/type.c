@@ -47,6 +47,9 @@ struct datatype *type_resolve_buffer_slowly(struct call *call, const void *buffe
 {
     if (!check_count(call, count, "count"))
         return NULL;
+    /* The standard has no such exception, but MPICH does, and programs rely on it. */
+    if (count == 0 && handle == MPI_DATATYPE_NULL)
+        return datatype_byte;
     struct type *type = type_object(call, handle, "datatype");
     if (!type)
         return NULL;

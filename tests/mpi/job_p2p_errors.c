@@ -70,6 +70,8 @@ static void probes_and_statuses_check_theirs(void)
     CHECK_EQ(message, MPI_MESSAGE_NO_PROC);
 
     CHECK_CLASS(MPI_Get_count(MPI_STATUS_IGNORE, MPI_INT, &value), MPI_ERR_ARG);
+    CHECK_CLASS(MPI_Send(NULL, 0, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD), MPI_SUCCESS);
+    CHECK_CLASS(MPI_Send(&value, 1, MPI_DATATYPE_NULL, MPI_PROC_NULL, 0, WORLD), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Get_count(&status, MPI_DATATYPE_NULL, &value), MPI_ERR_TYPE);
     CHECK_CLASS(MPI_Test_cancelled(&status, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Status_set_elements(&status, MPI_INT, -1), MPI_ERR_COUNT);
