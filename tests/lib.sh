@@ -85,3 +85,49 @@ as_user() {
         "$@"
     fi
 }
+
+# counter RANK NAME: from the line that mpi_show_stats put in the file stderr.
+counter() {
+    sed -En "s/^pinion: rank $1 on .* stats:.* $2=([0-9]+).*/\1/p" stderr
+}
+
+# expect_counter RANK NAME COMPARISON, such as '> 0'
+expect_counter() {
+    local value
+    value=$(counter "$1" "$2")
+    if [[ -z $value ]] || ! eval "((value $3))"; then
+        fail_with_output "$2 of rank $1 is '$value', not $3"
+    fi
+}
+
+has_lines() {
+    [[ -f $1 ]] && (($(wc -l <"$1") >= $2))
+}
+
+state_of() {
+    sed -n 's/^State:\s*\(.\).*/\1/p' "/proc/$1/status" 2>/dev/null || true
+}
+
+has_state() {
+    [[ $(state_of "$1") == "$2" ]]
+}
+
+# all_ended FILE: of the process ids in it.
+all_ended() {
+    local pid
+    while read -r pid; do
+        [[ $(state_of "$pid") =~ ^Z?$ ]] || return 1
+    done <"$1"
+}
+
+# isolated FUNCTION [ARGUMENT]: runs it with only a loopback interface, and its own host name,
+# processes and claims on cores. Whatever it leaves running ends with it.
+isolated() {
+    local unshare=(unshare --net --uts --pid --fork --kill-child --mount-proc)
+    ((EUID == 0)) || unshare+=(--map-root-user)
+    PATH=$PATH:/usr/sbin:/sbin
+    need ip
+    "${unshare[@]}" true 2>/dev/null || skip "namespaces are not available"
+    # shellcheck disable=SC2016
+    "${unshare[@]}" bash -euo pipefail -c 'source "$0"; ip link set lo up; "$@"; exit' "$0" "$@"
+}

@@ -24,26 +24,6 @@ expect_refusal() {
     [[ ! -e started ]] || fail "the job started"
 }
 
-has_lines() {
-    [[ -f $1 ]] && (($(wc -l <"$1") >= $2))
-}
-
-state_of() {
-    sed -n 's/^State:\s*\(.\).*/\1/p' "/proc/$1/status" 2>/dev/null || true
-}
-
-has_state() {
-    [[ $(state_of "$1") == "$2" ]]
-}
-
-# all_ended FILE: of the process ids in it.
-all_ended() {
-    local pid
-    while read -r pid; do
-        [[ $(state_of "$pid") =~ ^Z?$ ]] || return 1
-    done <"$1"
-}
-
 # start ARGUMENT...: runs mpirun in the background as $job, with no signal ignored.
 start() {
     env --default-signal mpirun "$@" >stdout 2>stderr &
@@ -53,18 +33,6 @@ start() {
 finish() {
     status=0
     wait "$job" || status=$?
-}
-
-# isolated FUNCTION [ARGUMENT]: runs it with only a loopback interface, and its own host name,
-# processes and claims on cores. Whatever it leaves running ends with it.
-isolated() {
-    local unshare=(unshare --net --uts --pid --fork --kill-child --mount-proc)
-    ((EUID == 0)) || unshare+=(--map-root-user)
-    PATH=$PATH:/usr/sbin:/sbin
-    need ip
-    "${unshare[@]}" true 2>/dev/null || skip "namespaces are not available"
-    # shellcheck disable=SC2016
-    "${unshare[@]}" bash -euo pipefail -c 'source "$0"; ip link set lo up; "$@"; exit' "$0" "$@"
 }
 
 # Arguments that shells and launchers are apt to spoil

@@ -1,0 +1,85 @@
+#include "btl/sm/ring.h"
+#include "tests/runtime/unit.h"
+
+#include <stdlib.h>
+
+#define CAPACITY (4 * KIB)
+
+static struct ring_writer writer;
+static struct ring_reader reader;
+
+static int create(void **state)
+{
+    size_t size = size_round_up(ring_footprint(CAPACITY), RING_APART);
+    *state = memset(aligned_alloc(RING_APART, size), 0, size);
+    writer = (struct ring_writer){.ring = *state, .mask = CAPACITY - 1};
+    reader = (struct ring_reader){.ring = *state, .mask = CAPACITY - 1};
+    return 0;
+}
+
+static int destroy(void **state)
+{
+    free(*state);
+    return 0;
+}
+
+/* Wherever the body covers the start of a line, it holds that line's header of the next lap. */
+static void forge_headers(char *body, uint64_t position, size_t length)
+{
+    memset(body, (int)length, length);
+    for (size_t at = CACHE_LINE; at + RING_HEADER <= RING_HEADER + length; at += CACHE_LINE)
+        memcpy(body + at - RING_HEADER, &(uint64_t){ring_stamp(position + at + CAPACITY)}, 8);
+}
+
+UNIT_TEST(records_arrive_whole_and_old_payload_is_never_a_header)
+{
+    size_t lengths[CAPACITY / CACHE_LINE], written = 0, read = 0;
+    char expected[CAPACITY];
+    unsigned seed = 1;
+
+    while (read < 200000) {
+        struct ring_record record;
+        size_t length =
+            (size_t)rand_r(&seed) % (rand_r(&seed) % 2 ? 64 : ring_max_length(CAPACITY));
+        char *body = rand_r(&seed) % 2 ? ring_reserve(&writer, length) : NULL;
+        if (body) {
+            forge_headers(body, writer.position, length);
+            ring_publish(&writer, written % 256, length);
+            lengths[written++ % ARRAY_LENGTH(lengths)] = length;
+        } else if (ring_peek(&reader, &record)) {
+            assert_true(read < written);
+            assert_int_equal(record.kind, read % 256);
+            assert_int_equal(record.length, lengths[read++ % ARRAY_LENGTH(lengths)]);
+            forge_headers(expected, reader.position, record.length);
+            assert_memory_equal(record.body, expected, record.length);
+            ring_consume(&reader, &record);
+        } else {
+            assert_int_equal(read, written);
+        }
+    }
+}
+
+UNIT_TEST(a_waiting_writer_is_woken_once_when_room_returns)
+{
+    while (ring_reserve(&writer, 8))
+        ring_publish(&writer, 0, 8);
+    writer.ring->writer_waits = true;
+
+    int wakes = 0;
+    for (struct ring_record record; ring_peek(&reader, &record);) {
+        wakes += ring_consume(&reader, &record);
+        assert_int_equal(ring_reserve(&writer, 8) != NULL, wakes);
+    }
+    assert_int_equal(wakes, 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(records_arrive_whole_and_old_payload_is_never_a_header,
+                                        create, destroy),
+        cmocka_unit_test_setup_teardown(a_waiting_writer_is_woken_once_when_room_returns, create,
+                                        destroy),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
