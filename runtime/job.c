@@ -7,6 +7,7 @@
 #include "runtime/text.h"
 #include "runtime/thread.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <pmix.h>
 #include <signal.h>
@@ -14,7 +15,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
+
+#define SPARE_DESCRIPTORS 8
 
 struct runtime_job runtime_job;
 
@@ -223,8 +227,26 @@ static pmix_status_t init_pmix(void)
     return code;
 }
 
+/* Short of descriptors, PMIx's event loop ends the process, or PMIx blames the launcher. */
+static bool has_spare_descriptors(void)
+{
+    int taken[SPARE_DESCRIPTORS], count = 0;
+    while (count < SPARE_DESCRIPTORS && (taken[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+        count++;
+    bool enough = count == SPARE_DESCRIPTORS || errno != EMFILE;
+    if (!enough)
+        runtime_warn("MPI_Init needs %d more open files, and the limit leaves %d; raise it "
+                     "(ulimit -n)",
+                     SPARE_DESCRIPTORS, count);
+    while (count > 0)
+        close(taken[--count]);
+    return enough;
+}
+
 static enum status connect_to_launcher(void)
 {
+    if (!has_spare_descriptors())
+        return STATUS_FAILED;
     pmix_status_t code = init_pmix();
     if (code == PMIX_ERR_UNREACH) {
         /* PMIx would go on as a singleton, under the dead job's name; PMIx_Finalize would crash. */

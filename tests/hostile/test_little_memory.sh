@@ -1,0 +1,44 @@
+# shellcheck shell=bash disable=SC2317
+source "$PINION_SOURCE/tests/lib.sh"
+
+check_small_shm() {
+    mount -t tmpfs -o size=1m none /dev/shm
+    run mpirun -n 64 prog_all_pairs
+    expect_status 0
+    expect_empty stderr
+}
+
+test_64_ranks_talk_in_all_pairs_with_a_1_mib_dev_shm() {
+    isolated check_small_shm
+}
+
+expect_told_how_much() {
+    expect_status 1
+    expect_match stderr "cannot get [0-9]+ bytes of shared memory for $1"
+    expect_no_match stderr 'signal'
+}
+
+test_a_call_that_finds_no_memory_says_how_much_it_needed() {
+    skip_if_sanitized 'a sanitizer needs its address space'
+    run mpirun -n 8 prog_all_pairs 1
+    expect_told_how_much 'a ring to a neighbour.*ulimit -v'
+}
+
+# Shared memory counts as a file, so this limit makes reserving its pages fail.
+test_pages_that_cannot_be_reserved_give_an_error_and_no_sigbus() {
+    run mpirun -n 2 prlimit --fsize=8192 prog_all_pairs
+    expect_told_how_much "the ranks' doorbells.*ulimit -f"
+    run mpirun -n 2 prlimit --fsize=100000 prog_all_pairs
+    expect_told_how_much 'a ring to a neighbour.*ulimit -f'
+}
+
+test_any_limit_on_a_ranks_open_files_works_or_gives_the_cause() {
+    skip_if_sanitized 'a sanitizer needs descriptors of its own'
+    local files
+    for files in {4..16}; do
+        run mpirun -n 2 prlimit --nofile="$files" prog_all_pairs
+        ((status == 0)) || expect_match stderr '^pinion: .*open files'
+        expect_no_match stderr 'signal'
+    done
+    expect_status 0
+}
