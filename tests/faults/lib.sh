@@ -1,0 +1,27 @@
+# shellcheck shell=bash
+source "$PINION_SOURCE/tests/lib.sh"
+
+# fail_each_call RANK FIRST [MPIRUN ARGUMENT]...: from the call of that number on, until there is no
+# further one. The names of those that were failed gather in the file "failed".
+fail_each_call() {
+    local rank=$1 number
+    for ((number = $2; ; number++)); do
+        run mpirun -n 2 --timeout 60 "${@:3}" prog_faulty "$rank" "$number"
+        grep ^failing stdout >>failed || break
+        if ((status == 0)); then
+            expect_equal "$(grep -c ^right stdout)" 2
+        else
+            expect_status 1
+            expect_match stderr '^(pinion|mpirun): rank '
+            expect_no_match stderr 'signal|prog_faulty\.c'
+        fi
+    done
+    expect_status 0
+}
+
+expect_failed() {
+    local name
+    for name; do
+        expect_match failed "^failing $name"
+    done
+}

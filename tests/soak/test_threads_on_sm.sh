@@ -1,0 +1,6 @@
+# shellcheck shell=bash
+source "$PINION_SOURCE/tests/soak/lib.sh"
+
+test_random_traffic_outlasts_churn_and_kills() {
+    soak # of prog_soak
+}
