@@ -37,6 +37,12 @@ test-build/%: $(srcdir)/tests/%.c | test-prefix/installed
 	$(AM_V_CC)test-prefix/bin/mpicc $(test_cppflags) -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) \
 		$(LDFLAGS) -o $@ $< $(own_flags) -lm
 
+# The library that the dlclose release path loads
+test-build/openib/prog_stale: | test-build/memory/loadable.so
+test-build/memory/loadable.so: $(srcdir)/tests/memory/loadable.c
+	@mkdir -p $(@D)
+	$(AM_V_CC)$(CC) -shared -fPIC -o $@ $<
+
 test-build/%: $(srcdir)/tests/%.cpp | test-prefix/installed
 	@mkdir -p $(@D)
 	$(AM_V_CC)test-prefix/bin/mpicxx $(test_cppflags) -pthread \

@@ -1,12 +1,12 @@
 # shellcheck shell=bash
 source "$PINION_SOURCE/tests/lib.sh"
 
-# fail_each_call RANK FIRST [MPIRUN ARGUMENT]...: from the call of that number on, until there is no
-# further one. The names of those that were failed gather in the file "failed".
+# fail_each_call RANK [MPIRUN ARGUMENT]...: runs prog_faulty once for each of that rank's calls. The
+# names of those that were failed gather in the file "failed".
 fail_each_call() {
     local rank=$1 number
-    for ((number = $2; ; number++)); do
-        run mpirun -n 2 --timeout 60 "${@:3}" prog_faulty "$rank" "$number"
+    for ((number = 1; ; number++)); do
+        run mpirun -n 2 --timeout 60 "${@:2}" prog_faulty "$rank" "$number"
         grep ^failing stdout >>failed || break
         if ((status == 0)); then
             expect_equal "$(grep -c ^right stdout)" 2

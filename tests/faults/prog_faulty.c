@@ -1,7 +1,8 @@
 /*
  * prog_faulty RANK NUMBER: a job that starts, transfers and stops, in which that rank's NUMBERth
  * call for a resource fails. It then prints "failing NAME". The program's own definitions of those
- * calls hide the real ones, and count only the calls that come straight from the library.
+ * calls hide the real ones, and count only the calls that come straight from the library, and
+ * whose names start with $FAULTY_PREFIX.
  */
 // flags: -rdynamic -ldl
 #include "mpi/p2p.h"
@@ -16,13 +17,15 @@
 #include <sys/socket.h>
 
 static const void *library;
+static const char *prefix;
 static atomic_int calls_left;
 
 static bool fails(const char *name, void *caller)
 {
     struct dl_find_object object;
     if (calls_left <= 0 || _dl_find_object(caller, &object) != 0 ||
-        object.dlfo_map_start != library || --calls_left != 0)
+        object.dlfo_map_start != library || strncmp(name, prefix, strlen(prefix)) != 0 ||
+        --calls_left != 0)
         return false;
     char line[64];
     CHECK(write(STDOUT_FILENO, line, (size_t)snprintf(line, sizeof line, "failing %s\n", name)) >
@@ -114,6 +117,7 @@ int main(int argc, char **argv)
     CHECK_EQ(argc, 3);
     CHECK_EQ(_dl_find_object(dlsym(RTLD_NEXT, "PMPI_Init"), &object), 0);
     library = object.dlfo_map_start;
+    prefix = getenv("FAULTY_PREFIX") ? getenv("FAULTY_PREFIX") : "";
     const char *own_rank = getenv("PMIX_RANK");
     if (own_rank && strcmp(own_rank, argv[1]) == 0)
         calls_left = atoi(argv[2]);

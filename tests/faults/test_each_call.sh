@@ -5,8 +5,8 @@ source "$PINION_SOURCE/tests/faults/lib.sh"
 
 check_faults() {
     mount -t tmpfs none /dev/shm
-    fail_each_call 0 1 # prog_faulty
-    fail_each_call 1 1
+    fail_each_call 0
+    fail_each_call 1
     expect_failed memfd_create fallocate accept4 connect PMIx_{Init,Get,Put,Commit,Fence,Finalize}
     [[ -n $PINION_SANITIZER ]] || expect_failed calloc mmap
     expect_equal "$(find /dev/shm "$TMPDIR" "$HOME" -mindepth 1)" ''

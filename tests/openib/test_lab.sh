@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2016
+# Real verbs with no adapter: these run the other tests in guests, on Soft-RoCE.
+# lab
+# timeout: 900
+source "$PINION_SOURCE/tests/lib.sh"
+
+# in_lab GUESTS COMMAND: in the build folder, where the guests also leave their coverage counts
+in_lab() {
+    built_with VERBS || skip "this build has no verbs"
+    cd "$PINION_BUILD" || exit
+    "$PINION_SOURCE/tests/run" --build-only /job_ ^openib/
+    if (($1 == 1)) && grep -qs ACTIVE /sys/class/infiniband/*/ports/*/state; then
+        bash -c "$2"
+    else
+        "$PINION_SOURCE/tests/lab/lab" -n "$1" -t $((850 * PINION_TIME_FACTOR)) -w . "$2"
+    fi
+}
+
+readonly RUN='"$PINION_SOURCE/tests/run" --no-build --without host-only --without lab'
+readonly TWO_HOSTS='--mca plm_rsh_agent labsh --host node1,node2 --map-by node'
+
+test_the_verbs_tests_pass_on_one_guest() {
+    in_lab 1 "$RUN ^openib/"
+}
+
+test_the_mpi_tests_pass_over_openib_alone() {
+    in_lab 1 "$RUN --exclude ' -n 1$|btl_sm' --mpirun-args '--mca btl openib,self' /job_"
+}
+
+test_the_mpi_tests_pass_over_openib_and_sm_on_two_guests() {
+    in_lab 2 "$RUN --exclude ' -n 1( |$)' --mpirun-args '$TWO_HOSTS --mca btl openib,sm,self' /job_"
+}
+
+test_a_port_that_is_down_is_named() {
+    built_with VERBS || skip "this build has no verbs"
+    run "$PINION_SOURCE/tests/lab/lab" 'ip link set eth0 down
+        mpirun -n 2 --mca btl openib,self prog_traffic same 1 8'
+    expect_status 1
+    expect_match stdout 'on node1: no transport reaches rank . on node1.* rxe0:1 is down'
+}
