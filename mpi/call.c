@@ -12,12 +12,18 @@
 
 _Atomic enum call_phase call_phase;
 
-/* NULL while there is no MPI_COMM_SELF. The initial handler is in force then, and it is fatal. */
+/*
+ * NULL while there is no MPI_COMM_SELF. The initial handler is in force then, and it is fatal.
+ * Before MPI 4.0 such errors went to MPI_COMM_WORLD, so many programs set only that handler.
+ */
 static const struct error_target *target_of(const struct call *call)
 {
     if (call->target)
         return call->target;
-    return comm_self.errors.handler ? &comm_self.errors : NULL;
+    if (!comm_self.errors.handler)
+        return NULL;
+    return comm_self.errors.assigned || !comm_world.errors.handler ? &comm_self.errors
+                                                                   : &comm_world.errors;
 }
 
 static void run_user_handler(const struct error_target *target, int code)

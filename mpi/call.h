@@ -34,7 +34,8 @@ extern HIDDEN _Atomic enum call_phase call_phase;
 /* Embedded in each communicator and window. */
 struct error_target {
     struct errhandler *handler;
-    void *handle; /* the MPI_Comm or MPI_Win that the handler is given */
+    void *handle;  /* the MPI_Comm or MPI_Win that the handler is given */
+    bool assigned; /* the handler is no longer the initial one */
 };
 
 struct call {

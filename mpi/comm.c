@@ -284,6 +284,8 @@ ALIAS(MPI_Comm_get_name);
 int PMPI_Comm_get_name(MPI_Comm handle, char *name, int *resultlen)
 {
     ENTER(call);
+    if (handle == MPI_COMM_NULL)
+        return call_get_name(&call, "MPI_COMM_NULL", name, resultlen);
     const struct comm *comm = comm_resolve(&call, handle);
     if (!comm)
         return call.error;

@@ -53,6 +53,7 @@ void errhandler_assign(struct error_target *target, struct errhandler *handler)
     if (target->handler)
         errhandler_release(target->handler);
     target->handler = handler;
+    target->assigned = true;
 }
 
 int errhandler_set(struct call *call, MPI_Errhandler handle, bool is_window)

@@ -179,7 +179,8 @@ int PMPI_Request_free(MPI_Request *handle)
     struct request *request = resolve_pointer(&call, handle);
     if (!request)
         return call.error;
-    if (request->kind && request->kind->must_be_completed && request->state == REQUEST_ACTIVE)
+    if (request->kind && request->kind->must_be_completed && request->state == REQUEST_ACTIVE &&
+        !request->pml.complete)
         return call_fail(&call, MPI_ERR_REQUEST,
                          "%s request cannot be freed while it is active; wait for it first",
                          request->kind->name);

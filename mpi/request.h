@@ -31,7 +31,7 @@ struct request {
 struct request_kind {
     const char *name; /* "a collective", for messages */
     size_t size;
-    bool must_be_completed; /* the user may not free it while it is active */
+    bool must_be_completed; /* the user may not free it while it is pending */
 
     /* Makes it persistent. Raises its own error. */
     int (*start)(struct call *call, struct request *request);

@@ -1,6 +1,6 @@
 /*
  * MPI_Dims_create: the factors whose largest and smallest lie closest. Among those that tie, it
- * takes the smallest first factor, then the smallest second, and so on.
+ * takes the one where their ratio is least, then the smallest second factor, and so on.
  */
 #include "mpi/argument.h"
 
@@ -45,8 +45,10 @@ static int64_t power(int base, int exponent)
 static void choose(struct search *search, int chosen, int rest)
 {
     if (chosen > 0) {
-        /* To beat the best so far, no factor may be below this. */
-        int least = search->factors[0] - search->best_spread + 1;
+        /* To beat the best so far, no factor may be below this. First factors only grow, and a
+         * larger one wins a tie. */
+        int least =
+            search->factors[0] - search->best_spread + (search->factors[0] == search->best[0]);
         if (search->factors[chosen - 1] < least ||
             (least > 1 && power(least, search->count - chosen) > rest))
             return;

@@ -329,6 +329,8 @@ ALIAS(MPI_Win_get_name);
 int PMPI_Win_get_name(MPI_Win handle, char *name, int *resultlen)
 {
     ENTER(call);
+    if (handle == MPI_WIN_NULL)
+        return call_get_name(&call, "MPI_WIN_NULL", name, resultlen);
     const struct win *win = win_resolve(&call, handle);
     return win ? call_get_name(&call, win->name, name, resultlen) : call.error;
 }

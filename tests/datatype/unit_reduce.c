@@ -107,9 +107,10 @@ static void test_integers_wrap(void **state)
                          MPI_UNSIGNED_LONG_LONG, MPI_UINT8_T, MPI_UINT16_T, MPI_UINT32_T,
                          MPI_UINT64_T),
                    false, all);
-    check_integers(TYPES(MPI_AINT, MPI_COUNT, MPI_OFFSET, MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2,
-                         MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16),
-                   true, OPS(ARITHMETIC, BITWISE));
+    check_integers(TYPES(MPI_AINT, MPI_COUNT, MPI_OFFSET), true, all);
+    check_integers(
+        TYPES(MPI_INTEGER, MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16),
+        true, OPS(ARITHMETIC, BITWISE));
     check_integers(TYPES(MPI_C_BOOL, MPI_CXX_BOOL, MPI_LOGICAL, MPI_LOGICAL1, MPI_LOGICAL2,
                          MPI_LOGICAL4, MPI_LOGICAL8, MPI_LOGICAL16),
                    false, OPS(LOGICAL));

@@ -189,6 +189,7 @@ static void names_are_trimmed_and_not_inherited(void)
     OK(MPI_Comm_set_name(copy, name));
     name[MPI_MAX_OBJECT_NAME - 1] = '\0';
     CHECK(is_named(copy, name));
+    CHECK(is_named(MPI_COMM_NULL, "MPI_COMM_NULL"));
     CHECK_CLASS(MPI_Comm_set_name(copy, NULL), MPI_ERR_ARG);
     CHECK_CLASS(MPI_Comm_get_name(copy, name, NULL), MPI_ERR_ARG);
     OK(MPI_Comm_free(&copy));

@@ -36,8 +36,11 @@ int main(void)
     pthread_join(other, NULL);
     CHECK(!is_main);
 
-    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    /* The world's handler stands in for that of MPI_COMM_SELF, until that one is set. */
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     CHECK_CLASS(MPI_Init(NULL, NULL), MPI_ERR_OTHER);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_ARE_FATAL);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
     CHECK_CLASS(MPI_Initialized(NULL), MPI_ERR_ARG);
     MPI_Finalize();
     expect_state(1, 1);

@@ -123,10 +123,17 @@ static void requests_check_their_state(void)
     CHECK_CLASS(MPI_Startall(1, &request), MPI_ERR_REQUEST);
     MPI_Request_free(&request);
 
+    if (rank == 1)
+        MPI_Recv(NULL, 0, MPI_INT, 0, 2, WORLD, MPI_STATUS_IGNORE);
     MPI_Ibarrier(WORLD, &request);
     CHECK_CLASS(MPI_Cancel(&request), MPI_ERR_REQUEST);
-    CHECK_CLASS(MPI_Request_free(&request), MPI_ERR_REQUEST);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    if (rank == 0) {
+        CHECK_CLASS(MPI_Request_free(&request), MPI_ERR_REQUEST);
+        MPI_Send(NULL, 0, MPI_INT, 1, 2, WORLD);
+    }
+    while (!is_complete(request))
+        continue;
+    CHECK_CLASS(MPI_Request_free(&request), MPI_SUCCESS);
 }
 
 static int handler_calls;

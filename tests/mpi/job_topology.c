@@ -43,6 +43,9 @@ static void dimensions_lie_as_close_as_they_can(void)
         CHECK_EQ(dims[0] - dims[2], least_spread(nodes));
     }
     int many[40] = {0};
+    int tied[3] = {0};
+    OK(MPI_Dims_create(21 * 16 * 15, 3, tied)); /* not 20 * 18 * 14 */
+    CHECK_EQ(tied[0], 21);
     OK(MPI_Dims_create(1 << 30, 40, many));
     CHECK(many[0] == 2 && many[29] == 2 && many[30] == 1 && many[39] == 1);
 

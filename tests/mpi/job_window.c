@@ -102,6 +102,8 @@ static void a_window_has_attributes_a_name_a_group_and_hints(void)
     OK(MPI_Win_set_name(win, "halo"));
     OK(MPI_Win_get_name(win, name, &length));
     CHECK(strcmp(name, "halo") == 0 && length == 4);
+    OK(MPI_Win_get_name(MPI_WIN_NULL, name, &length));
+    CHECK(strcmp(name, "MPI_WIN_NULL") == 0);
 
     MPI_Group group;
     OK(MPI_Win_get_group(win, &group));
