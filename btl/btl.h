@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "runtime/base.h"
+#include "runtime/handover.h"
 
 struct btl;
 
@@ -19,6 +19,8 @@ struct btl_endpoint {
     size_t eager_limit;  /* larger messages wait for their receive; may span several fragments */
     size_t overlap;      /* if not 0, cutting a longer message lets both sides copy at once */
     size_t piece;        /* a buffer that expose() declines as a whole is tried in such pieces */
+    /* How to fill a fragment that another core reads. Set if and only if `overlap` is. */
+    struct runtime_handover *handover;
 };
 
 enum btl_access {

@@ -86,6 +86,25 @@ static ALWAYS_INLINE void coll_partial_absorb(struct coll_partial *partial, int 
     partial->own = partial->result;
 }
 
+/* The same, when no send of `range` is under way, so that combining may start before the wait. */
+static inline void coll_partial_absorb_early(struct coll_partial *partial, int peer,
+                                             struct coll_range range)
+{
+    struct coll_schedule *schedule = partial->schedule;
+    /* Between hosts the operand moves with no copy as it is. */
+    if (schedule->recorded || !reduction_can_sink(partial->op) || !coll_job_is_on_one_host()) {
+        coll_partial_absorb(partial, peer, range);
+        return;
+    }
+    struct reduction_sink sink =
+        reduction_sink_make(partial->op, coll_partial_slice(partial, partial->own, range).address,
+                            peer < schedule->pml->rank);
+    struct coll_buffer result = coll_partial_slice(partial, partial->result, range);
+    result.type = &sink.type;
+    coll_receive_and_wait(schedule, peer, result);
+    partial->own = partial->result;
+}
+
 /* For a rank that may have had nothing to absorb. */
 static inline void coll_partial_settle(const struct coll_partial *partial)
 {

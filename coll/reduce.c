@@ -10,6 +10,7 @@
 
 /* A long vector goes in segments of this many bytes for each corner, so that they stay in cache. */
 #define SEGMENT_SHARE (128 * KIB)
+#define SEGMENT_MIN MIB
 
 static size_t partial_length(const struct coll_partial *partial)
 {
@@ -38,8 +39,8 @@ static void halve(struct coll_partial *partial, const struct coll_cube *cube)
         int partner = coll_cube_partner(cube, distance);
         coll_partial_send(partial, partner,
                           coll_cube_share(cube->corner ^ distance, distance, partial->count));
-        coll_partial_absorb(partial, partner,
-                            coll_cube_share(cube->corner, distance, partial->count));
+        coll_partial_absorb_early(partial, partner,
+                                  coll_cube_share(cube->corner, distance, partial->count));
     }
 }
 
@@ -72,7 +73,7 @@ static void for_each_segment(struct coll_schedule *schedule, const struct coll_r
     struct coll_cube cube = coll_cube_make(schedule, root);
     struct datatype *type = reduction->op.type;
 
-    size_t limit = (size_t)cube.corners * SEGMENT_SHARE;
+    size_t limit = size_max((size_t)cube.corners * SEGMENT_SHARE, SEGMENT_MIN);
     if (partial_length(&partial) > limit)
         partial.count = size_min(size_max(limit / type->size, (size_t)cube.corners), partial.count);
     if (!keep)
@@ -108,7 +109,7 @@ static void reduce_segment(struct coll_partial *partial, const struct coll_cube 
             coll_wait(partial->schedule);
             return;
         }
-        coll_partial_absorb(partial, partner, coll_partial_whole(partial));
+        coll_partial_absorb_early(partial, partner, coll_partial_whole(partial));
     }
     coll_partial_settle(partial);
 }
@@ -186,6 +187,52 @@ static void allreduce_segment(struct coll_partial *partial, const struct coll_cu
     allreduce_by(partial, cube, true);
 }
 
+static void combine_into(struct coll_schedule *schedule, const struct coll_reduction *reduction,
+                         const struct coll_blocks *operands, int first, int second)
+{
+    void *out = coll_block(operands, first).address;
+    coll_combine(schedule, &reduction->op, out, coll_block(operands, second).address, out,
+                 reduction->count);
+}
+
+/*
+ * When ranks take turns on the cores, each round of the cube costs every rank a turn. Through one
+ * rank, a whole operation does. That rank groups the operands as the cube would.
+ */
+static NOINLINE void allreduce_centrally(struct coll_schedule *schedule,
+                                         const struct coll_reduction *reduction)
+{
+    struct coll_buffer result = receive_buffer(reduction);
+    struct coll_buffer own = {(void *)reduction->send, result.count, result.type};
+    int size = schedule->pml->size;
+    if (schedule->pml->rank != 0) {
+        coll_send(schedule, 0, own);
+        coll_wait(schedule);
+        coll_receive_and_wait(schedule, 0, result);
+        return;
+    }
+
+    struct coll_blocks operands = {coll_scratch(schedule, (size_t)size * coll_length(result)),
+                                   result.count, .type = result.type};
+    coll_copy(schedule, coll_block(&operands, 0), own);
+    for (int rank = 1; rank < size; rank++)
+        coll_receive(schedule, rank, coll_block(&operands, rank));
+    coll_wait(schedule);
+
+    struct coll_cube cube = coll_cube_make(schedule, 0);
+    for (int pair = 0; pair < cube.pairs; pair++)
+        combine_into(schedule, reduction, &operands, 2 * pair, 2 * pair + 1);
+    for (int distance = 1; distance < cube.corners; distance *= 2)
+        for (int corner = 0; corner < cube.corners; corner += 2 * distance)
+            combine_into(schedule, reduction, &operands, coll_cube_rank(&cube, corner),
+                         coll_cube_rank(&cube, corner + distance));
+
+    coll_copy(schedule, result, coll_block(&operands, 0));
+    for (int rank = 1; rank < size; rank++)
+        coll_send(schedule, rank, result);
+    coll_wait(schedule);
+}
+
 static NOINLINE void allreduce_inter(struct coll_schedule *schedule,
                                      const struct coll_reduction *reduction)
 {
@@ -201,6 +248,9 @@ void coll_allreduce(struct coll_schedule *schedule, const struct coll_reduction 
         allreduce_inter(schedule, reduction);
     } else if (coll_length(receive_buffer(reduction)) >= HALVING_LENGTH) {
         for_each_segment(schedule, reduction, 0, true, allreduce_segment);
+    } else if (unlikely(runtime_job.oversubscribed) && coll_job_is_on_one_host() &&
+               schedule->pml->size > 2 && reduction->op.kernel && reduction->op.type->contiguous) {
+        allreduce_centrally(schedule, reduction);
     } else {
         struct coll_partial partial = coll_partial_make(schedule, reduction);
         struct coll_cube cube = coll_cube_make(schedule, 0);

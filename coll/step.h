@@ -10,6 +10,7 @@
 
 #include "coll/schedule.h"
 #include "datatype/reduce.h"
+#include "runtime/job.h"
 
 /* Up to this many ranks, talking to each of them is quicker than forwarding through others. */
 #define COLL_FEW_RANKS 8
@@ -32,6 +33,11 @@ static inline int coll_power_of_two_within(int limit)
 static inline size_t coll_length(struct coll_buffer buffer)
 {
     return buffer.count * buffer.type->size;
+}
+
+static inline bool coll_job_is_on_one_host(void)
+{
+    return runtime_job.local_size == runtime_job.size;
 }
 
 /* ---- Steps ---- */

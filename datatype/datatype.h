@@ -72,6 +72,9 @@ struct datatype {
     size_t alignment;
     struct datatype_recipe *recipe; /* NULL in predefined types and inner parts */
     struct datatype *next_dead;
+    /* If set, this is no real type, and unpacking calls it: see struct reduction_sink. */
+    void (*absorb)(const struct datatype *type, char *buffer, size_t offset, const void *packed,
+                   size_t length);
 };
 
 extern HIDDEN struct datatype datatype_scalars[DATATYPE_SCALARS];

@@ -166,7 +166,10 @@ void datatype_pack(const struct datatype *type, const void *buffer, size_t offse
 void datatype_unpack(const struct datatype *type, void *buffer, size_t offset, const void *packed,
                      size_t length)
 {
-    move(UNPACK, type, buffer, offset, (char *)packed, length);
+    if (type->absorb)
+        type->absorb(type, buffer, offset, packed, length);
+    else
+        move(UNPACK, type, buffer, offset, (char *)packed, length);
 }
 
 static NOINLINE void copy_by_bounce(const struct datatype *to_type, void *to,

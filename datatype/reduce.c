@@ -189,3 +189,19 @@ void reduction_combine_user(const struct reduction *reduction, const void *a, co
     datatype_copy(type, out, type, copy, bytes);
     free(memory);
 }
+
+static void sink_absorb(const struct datatype *type, char *buffer, size_t offset,
+                        const void *packed, size_t length)
+{
+    const struct reduction_sink *sink = CONTAINER_OF(type, struct reduction_sink, type);
+    const void *own = sink->own + offset;
+    sink->kernel(sink->incoming_first ? packed : own, sink->incoming_first ? own : packed,
+                 buffer + offset, length / type->size);
+}
+
+struct reduction_sink reduction_sink_make(const struct reduction *reduction, const void *own,
+                                          bool incoming_first)
+{
+    struct datatype type = {.references = 1, .size = reduction->type->size, .absorb = sink_absorb};
+    return (struct reduction_sink){type, reduction->kernel, own, incoming_first};
+}

@@ -86,3 +86,23 @@ static inline void reduction_apply(const struct reduction *reduction, const void
 {
     reduction_combine(reduction, in, inout, inout, count);
 }
+
+/*
+ * A type to receive with, which combines elements as they arrive and so saves a copy: the buffer
+ * gets `incoming op own`, or `own op incoming`. Messages are cut only at whole cache lines.
+ */
+struct reduction_sink {
+    struct datatype type;
+    reduce_kernel *kernel;
+    const char *own;
+    bool incoming_first;
+};
+
+static inline bool reduction_can_sink(const struct reduction *reduction)
+{
+    return reduction->kernel && reduction->type->contiguous &&
+           CACHE_LINE % reduction->type->size == 0;
+}
+
+struct reduction_sink reduction_sink_make(const struct reduction *reduction, const void *own,
+                                          bool incoming_first);

@@ -67,7 +67,7 @@ static inline void comm_retain(struct comm *comm)
     comm->references++;
 }
 
-static inline void comm_release(struct comm *comm)
+static ALWAYS_INLINE void comm_release(struct comm *comm)
 {
     if (unlikely(--comm->references == 0))
         comm_destroy(comm);

@@ -15,7 +15,7 @@ struct request_set {
 };
 
 /* NULL for a null or inactive request, and for a handle that is none. */
-static inline struct request *find_active(MPI_Request handle)
+static ALWAYS_INLINE struct request *find_active(MPI_Request handle)
 {
     struct request *request = handle_object(HANDLE_REQUEST, handle);
     return request && request->state == REQUEST_ACTIVE ? request : NULL;
@@ -26,7 +26,7 @@ static bool check_handle(struct call *call, MPI_Request handle)
     return handle == MPI_REQUEST_NULL || request_resolve(call, handle);
 }
 
-static bool check_set(struct call *call, struct request_set set)
+static ALWAYS_INLINE bool check_set(struct call *call, struct request_set set)
 {
     return check_count(call, set.count, "count") &&
            (set.count == 0 || check_pointer(call, set.handles, "array_of_requests"));

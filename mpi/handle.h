@@ -60,7 +60,7 @@ static inline void *handle_create(enum handle_kind kind, void *object)
 }
 
 /* NULL unless `handle` names a live object of this kind. */
-static inline void *handle_object(enum handle_kind kind, const void *handle)
+static ALWAYS_INLINE void *handle_object(enum handle_kind kind, const void *handle)
 {
     uint64_t value = (uintptr_t)handle;
     uint32_t index = (uint32_t)value - HANDLE_FIRST;
@@ -71,7 +71,7 @@ static inline void *handle_object(enum handle_kind kind, const void *handle)
 }
 
 /* `handle` is live. The object is the caller's to free. */
-static inline void handle_destroy(const void *handle)
+static ALWAYS_INLINE void handle_destroy(const void *handle)
 {
     struct handle_slot *slot = &handle_table.slots[(uint32_t)(uintptr_t)handle - HANDLE_FIRST];
     slot->handle = (slot->handle & ~HANDLE_KIND_MASK) + HANDLE_GENERATION;

@@ -127,7 +127,7 @@ static ALWAYS_INLINE int request_begin(struct call *call, struct transfer_argume
 
 bool request_is_complete(void *request);
 
-static inline void request_wait(struct request *request)
+static ALWAYS_INLINE void request_wait(struct request *request)
 {
     if (likely(!request->kind))
         pml_wait(&request->pml);

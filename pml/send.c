@@ -31,7 +31,9 @@ static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t lengt
     size_t most = (endpoint->max_fragment - WIRE_LONG_HEADER) / CACHE_LINE * CACHE_LINE;
     if (!endpoint->overlap)
         return most;
-    return size_min(most, size_max(endpoint->overlap, size_round_up(length / 8, CACHE_LINE)));
+    /* Streaming stores pay a fence for each fragment. */
+    size_t least = endpoint->overlap * (endpoint->handover->streaming ? 2 : 1);
+    return size_min(most, size_max(least, size_round_up(length / 4, CACHE_LINE)));
 }
 
 static struct wire_envelope envelope_for(enum wire_kind kind, const struct pml_comm *comm,
@@ -41,15 +43,19 @@ static struct wire_envelope envelope_for(enum wire_kind kind, const struct pml_c
                                   pml_key(comm->rank, tag)};
 }
 
-static void load(const struct pml_transfer *transfer, size_t offset, void *bytes, size_t length)
+static void load(const struct pml_request *request, size_t offset, void *bytes, size_t length)
 {
-    if (pml_transfer_is_run(transfer))
-        runtime_copy(bytes, pml_transfer_run(transfer, offset), length);
-    else
+    const struct pml_transfer *transfer = &request->transfer;
+    struct runtime_handover *handover = request->peer->endpoint->handover;
+    if (!pml_transfer_is_run(transfer))
         datatype_pack(transfer->type, transfer->buffer, offset, bytes, length);
+    else if (handover)
+        runtime_handover_copy(handover, bytes, pml_transfer_run(transfer, offset), length);
+    else
+        runtime_copy(bytes, pml_transfer_run(transfer, offset), length);
 }
 
-static COLD void listen_briefly(void)
+static NOINLINE void listen_briefly(void)
 {
     if (btl_poll_all()) {
         pml.retry = true;
@@ -98,7 +104,7 @@ bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, siz
         struct wire_data *data = endpoint->btl->send_begin(endpoint, WIRE_LONG_HEADER + length);
         if (!data)
             return false;
-        load(&request->transfer, *offset, (char *)data + WIRE_LONG_HEADER, length);
+        load(request, *offset, (char *)data + WIRE_LONG_HEADER, length);
         *data = (struct wire_data){WIRE_DATA, piece};
         endpoint->btl->send_commit(endpoint, WIRE_LONG_HEADER + length);
         *offset += length;
@@ -119,7 +125,7 @@ static bool send_envelope(struct pml_request *request, enum wire_kind kind,
         return false;
     offer->envelope =
         envelope_for(kind, transfer->comm, transfer->lane, transfer->rank, transfer->tag);
-    load(transfer, 0, fragment + header, payload);
+    load(request, 0, fragment + header, payload);
     memcpy(fragment, offer, header);
     endpoint->btl->send_commit(endpoint, header + payload);
     request->serial = request->peer->sent++;

@@ -42,3 +42,14 @@ static ALWAYS_INLINE void runtime_copy(void *to, const void *from, size_t length
     else
         runtime_copy_long(to, from, length);
 }
+
+/* Starts to take a line from the core that holds it. */
+static ALWAYS_INLINE void runtime_prefetch_for_write(const void *line)
+{
+#if defined(__x86_64__)
+    /* The compiler emits this only for newer targets, though the older ones ignore it. */
+    __asm__("prefetchw %0" : : "m"(*(const char *)line));
+#else
+    __builtin_prefetch(line, 1);
+#endif
+}

@@ -24,7 +24,7 @@ const struct param param_table[] = {
         FIELD(btl_sm_eager_limit),
         .type = PARAM_SIZE,
         .most = 1 << 30,
-        .default_value = "32K",
+        .default_value = "64K",
         .help = "The largest message that shared memory sends before its receive is posted.",
     },
     {

@@ -16,6 +16,7 @@
     X(pml_throttles)                                          \
     X(sm_cma_bytes)                                           \
     X(sm_mapped_bytes)                                        \
+    X(sm_streamed_bytes)                                      \
     X(wait_sleeps)                                            \
     X(rcache_hits)                                            \
     X(rcache_misses)                                          \

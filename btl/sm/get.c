@@ -89,7 +89,7 @@ static size_t direct_chunk(size_t length)
 /* Small enough that the receiver soon has something to copy, large enough to be few. */
 static size_t stage_chunk(size_t length)
 {
-    return size_min(size_max(size_round_up(length / 8, CACHE_LINE), 8 * KIB), sm.ring_capacity / 8);
+    return size_min(size_max(size_round_up(length / 4, CACHE_LINE), 8 * KIB), sm.chunk_max);
 }
 
 /* ---- The receiver ---- */
@@ -103,7 +103,7 @@ static enum sm_help choose_help(struct sm_peer *peer, const struct btl_copy *cop
     if (sm.hides_pushes)
         return HELP_STAGE;
     if (sm_direct_maps(peer, copy->remote, copy->length) || sm_key_in_heap(copy->local.key) ||
-        sm.ring_capacity / 8 < STAGE_CHUNK_MIN)
+        sm.chunk_max < STAGE_CHUNK_MIN)
         return HELP_PUSH;
     return HELP_STAGE;
 }
@@ -251,7 +251,7 @@ static bool help_with(struct sm_peer *peer, const struct sm_invite *invite)
     struct btl_key to = {invite->target.address + (at - invite->start), invite->target.token};
     bool failed = false;
     if (stage)
-        runtime_copy((char *)chunk + STAGE_OFFSET, from, length);
+        runtime_handover_copy(&peer->handover, (char *)chunk + STAGE_OFFSET, from, length);
     else
         failed = !sm_direct_copy(peer, SM_PUSH, from, to, length);
     *chunk = (struct sm_chunk){.start = at, .length = length, .failed = failed};

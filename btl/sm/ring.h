@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "runtime/base.h"
+#include "runtime/copy.h"
 
 #include <stdatomic.h>
 
@@ -108,6 +108,8 @@ static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_
     atomic_store_explicit(ring_header(ring, start & mask),
                           ring_stamp(start) | (uint64_t)(length << 8 | kind) << 32,
                           memory_order_release);
+    /* Not the next line, which the reader is about to poll. */
+    runtime_prefetch_for_write(ring_header(ring, (end + RING_APART) & mask));
 }
 
 static inline bool ring_peek(const struct ring_reader *reader, struct ring_record *record)

@@ -15,9 +15,11 @@
 #include <unistd.h>
 
 /* A rank's outgoing rings share this much, within these bounds for each. */
-#define RINGS_BUDGET MIB
+#define RINGS_BUDGET (2 * MIB)
 #define RING_MIN (16 * KIB)
-#define RING_MAX (256 * KIB)
+/* In a ring that outgrows the reader's own cache, the writer need not take lines back from it. */
+#define RING_MAX MIB
+#define CHUNK_MAX (64 * KIB)
 
 struct sm_state sm = {.busy = LIST_INIT(sm.busy), .full = LIST_INIT(sm.full)};
 
@@ -53,10 +55,11 @@ struct sm_peer *sm_peer_for(int local_rank)
     peer->endpoint = (struct btl_endpoint){
         .btl = &btl_sm,
         .peer = runtime_job.local_peers[local_rank],
-        .max_fragment = ring_max_length(sm.ring_capacity),
+        .max_fragment = sm.chunk_max + CACHE_LINE - RING_HEADER,
         .eager_limit = size_min(runtime_params.btl_sm_eager_limit, sm.ring_capacity / 2),
         .overlap = 4 * KIB,
         .piece = SIZE_MAX,
+        .handover = &peer->handover,
     };
     peer->out.mask = peer->in.mask = sm.ring_capacity - 1;
     peer->shared = &sm.host->ranks[local_rank];
@@ -100,6 +103,7 @@ static enum status sm_open(btl_deliver_fn *deliver, bool needed)
     while (sm.ring_capacity > RING_MIN &&
            sm.ring_capacity * (size_t)(runtime_job.local_size - 1) > RINGS_BUDGET)
         sm.ring_capacity /= 2;
+    sm.chunk_max = size_min(sm.ring_capacity / 8, CHUNK_MAX);
     sm.peers =
         runtime_alloc((size_t)runtime_job.local_size, sizeof(struct sm_peer *), "neighbours");
     runtime_teardown_push("btl sm", sm_close);

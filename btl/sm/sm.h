@@ -54,6 +54,7 @@ struct sm_peer {
     struct btl_endpoint endpoint;
     struct ring_writer out; /* each ring is mapped on first use */
     struct ring_reader in;
+    struct runtime_handover handover;
     struct sm_rank *shared;
     int local_rank;
 
@@ -86,6 +87,7 @@ struct sm_state {
     struct sm_host *host;
     struct sm_peer **peers; /* by local rank; NULL until used */
     size_t ring_capacity;
+    size_t chunk_max;  /* the most payload in a record */
     bool hides_pushes; /* valgrind would take bytes that another process wrote for undefined */
 };
 
