@@ -47,11 +47,8 @@ static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
     if (!ring_peek(&peer->in, &record))
         return DRAIN_NOTHING;
 
-    /* A short answer is likely, and fetching its line takes about as long as the way to its send.
-     */
     if (ring_span(record.length) == CACHE_LINE && likely(peer->out.ring))
-        runtime_prefetch_for_write(
-            ring_header(peer->out.ring, peer->out.position & peer->out.mask));
+        ring_expect_answer(&peer->out);
 
     /* At most one lap, or a fast writer could keep the caller here for ever. */
     uint64_t stop = peer->in.position + peer->in.mask;

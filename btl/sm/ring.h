@@ -40,6 +40,7 @@ struct ring_writer {
     uint64_t position;
     uint64_t limit;       /* the end of the room known to be free */
     uint64_t dirty_until; /* lines before this may start with old payload */
+    bool answering;
 };
 
 struct ring_reader {
@@ -108,8 +109,17 @@ static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_
     atomic_store_explicit(ring_header(ring, start & mask),
                           ring_stamp(start) | (uint64_t)(length << 8 | kind) << 32,
                           memory_order_release);
-    /* Not the next line, which the reader is about to poll. */
-    runtime_prefetch_for_write(ring_header(ring, (end + RING_APART) & mask));
+    /* In a run of records, take a line ahead: not the next, which the reader is about to poll. */
+    if (!writer->answering)
+        runtime_prefetch_for_write(ring_header(ring, (end + RING_APART) & mask));
+    writer->answering = false;
+}
+
+/* Fetching the next record's line takes about as long as the way from a receive to a send. */
+static inline void ring_expect_answer(struct ring_writer *writer)
+{
+    runtime_prefetch_for_write(ring_header(writer->ring, writer->position & writer->mask));
+    writer->answering = true;
 }
 
 static inline bool ring_peek(const struct ring_reader *reader, struct ring_record *record)
