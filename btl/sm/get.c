@@ -89,7 +89,7 @@ static size_t direct_chunk(size_t length)
 /* Small enough that the receiver soon has something to copy, large enough to be few. */
 static size_t stage_chunk(size_t length)
 {
-    return size_min(size_max(size_round_up(length / 4, CACHE_LINE), 8 * KIB), sm.chunk_max);
+    return size_min(size_max(size_round_up(length / 8, CACHE_LINE), STAGE_CHUNK_MIN), sm.chunk_max);
 }
 
 /* ---- The receiver ---- */
