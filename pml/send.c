@@ -338,4 +338,4 @@ void pml_send(const struct pml_transfer *transfer)
     request.on_complete = NULL;
     pml_send_start(&request);
     pml_wait(&request);
-}
+} /* NOLINT(clang-analyzer-core.StackAddressEscape): a complete request is in no queue */

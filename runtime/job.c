@@ -396,7 +396,7 @@ enum status runtime_job_fence(void)
 static enum status copy_fetched(int peer, const char *key, const void *found, size_t found_size,
                                 void *value, size_t size)
 {
-    if (found_size != size) {
+    if (!found || found_size != size) {
         runtime_warn("rank %d published %zu bytes as %s, not %zu. Do all ranks use the same "
                      "version of Pinion?",
                      peer, found_size, key, size);

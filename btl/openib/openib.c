@@ -57,7 +57,7 @@ static enum status report_no_port(const char *why)
     while (peer < runtime_job.size && runtime_job.local_rank_of[peer] >= 0)
         peer++;
     if (peer == runtime_job.size)
-        peer = (runtime_job.rank + 1) % runtime_job.size;
+        peer = runtime_job.rank == 0 ? 1 : 0;
 
     char host[sizeof(runtime_job.host)];
     runtime_job_peer_host(peer, host, sizeof(host));

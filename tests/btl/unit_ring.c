@@ -33,7 +33,7 @@ static void forge_headers(char *body, uint64_t position, size_t length)
 
 UNIT_TEST(records_arrive_whole_and_old_payload_is_never_a_header)
 {
-    size_t lengths[CAPACITY / CACHE_LINE], written = 0, read = 0;
+    size_t lengths[CAPACITY / CACHE_LINE] = {0}, written = 0, read = 0;
     char expected[CAPACITY];
     unsigned seed = 1;
 
@@ -61,9 +61,9 @@ UNIT_TEST(records_arrive_whole_and_old_payload_is_never_a_header)
 
 UNIT_TEST(a_waiting_writer_is_woken_once_when_room_returns)
 {
+    writer.ring->writer_waits = true;
     while (ring_reserve(&writer, 8))
         ring_publish(&writer, 0, 8);
-    writer.ring->writer_waits = true;
 
     int wakes = 0;
     for (struct ring_record record; ring_peek(&reader, &record);) {

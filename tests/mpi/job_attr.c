@@ -111,7 +111,7 @@ static void a_failed_callback_fails_the_call_and_loses_nothing(void)
 static int delete_everything(MPI_Comm comm, int keyval, void *other_keyval, void *state)
 {
     (void)state;
-    CHECK(value_of(comm, keyval) == other_keyval);
+    CHECK(other_keyval && value_of(comm, keyval) == other_keyval);
     OK(MPI_Attr_delete(comm, *(int *)other_keyval));
     OK(MPI_Attr_delete(comm, keyval));
     CHECK_CLASS(MPI_Comm_free(&comm), MPI_ERR_OTHER);

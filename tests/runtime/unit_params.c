@@ -110,7 +110,7 @@ UNIT_TEST(the_reference_page_repeats_the_table)
     FILE *page = fopen(path, "r");
     assert_non_null(page);
     while (fgets(line, sizeof line, page) &&
-           strcmp(line, "| Name | Values | Default | Meaning |\n"))
+           strcmp(line, "| Name | Values | Default | Meaning |\n") != 0)
         continue;
     assert_non_null(fgets(line, sizeof line, page));
 
