@@ -3,8 +3,12 @@
  * prints a line for each path. Rank 0 has that buffer. The status is 1 if old data was delivered.
  */
 // flags: -ldl -Wl,--no-as-needed -lstdc++
-#include "mpi/p2p.h"
+#include "check.h"
 #include "tests/memory/release_paths.h"
+
+#include <string.h>
+
+#define WORLD MPI_COMM_WORLD
 
 enum {
     ATTEMPTS = 8,
@@ -68,7 +72,9 @@ int main(int argc, char **argv)
 {
     CHECK_EQ(argc, 2);
     sending = strcmp(argv[1], "send") == 0;
-    start_job(MPI_THREAD_SINGLE);
+    int rank;
+    MPI_Init(NULL, NULL);
+    MPI_Comm_rank(WORLD, &rank);
     bool stale = false;
     if (rank == 0) {
         for (size_t i = 0; i < RELEASE_PATH_COUNT; i++) {
