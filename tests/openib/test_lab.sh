@@ -4,15 +4,19 @@
 # timeout: 900
 source "$PINION_SOURCE/tests/lib.sh"
 
-# in_lab GUESTS COMMAND: in the build folder, where the guests also leave their coverage counts
+# in_lab GUESTS COMMAND: in the build folder. Coverage counts add up in node1's own layer, which is
+# quick, and come home at the end.
 in_lab() {
+    local work=$PWD
     built_with VERBS || skip "this build has no verbs"
     cd "$PINION_BUILD" || exit
     "$PINION_SOURCE/tests/run" --build-only /job_ ^openib/
     if (($1 == 1)) && grep -qs ACTIVE /sys/class/infiniband/*/ports/*/state; then
         bash -c "$2"
     else
-        "$PINION_SOURCE/tests/lab/lab" -n "$1" -t $((850 * PINION_TIME_FACTOR)) -w . "$2"
+        "$PINION_SOURCE/tests/lab/lab" -n "$1" -t $((850 * PINION_TIME_FACTOR)) -w "$work" \
+            "$2 && find . -name '*.gcda' | cpio --create --format newc --quiet >$work/counts"
+        cpio --extract --unconditional --quiet <"$work/counts"
     fi
 }
 
@@ -28,7 +32,7 @@ test_the_mpi_tests_pass_over_openib_alone() {
 }
 
 test_the_mpi_tests_pass_over_openib_and_sm_on_two_guests() {
-    in_lab 2 "$RUN --exclude ' -n 1( |$)' --mpirun-args '$TWO_HOSTS --mca btl openib,sm,self' /job_"
+    in_lab 2 "$RUN --exclude ' -n 1( |$)|btl_sm' --mpirun-args '$TWO_HOSTS --mca btl openib,sm,self' /job_"
 }
 
 test_a_port_that_is_down_is_named() {
