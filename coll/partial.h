@@ -92,7 +92,7 @@ static inline void coll_partial_absorb_early(struct coll_partial *partial, int p
 {
     struct coll_schedule *schedule = partial->schedule;
     /* Between hosts the operand moves with no copy as it is. */
-    if (schedule->recorded || !reduction_can_sink(partial->op) || !coll_job_is_on_one_host()) {
+    if (schedule->recorded || !reduction_can_sink(partial->op) || !runtime_job_is_on_one_host()) {
         coll_partial_absorb(partial, peer, range);
         return;
     }

@@ -248,7 +248,7 @@ void coll_allreduce(struct coll_schedule *schedule, const struct coll_reduction 
         allreduce_inter(schedule, reduction);
     } else if (coll_length(receive_buffer(reduction)) >= HALVING_LENGTH) {
         for_each_segment(schedule, reduction, 0, true, allreduce_segment);
-    } else if (unlikely(runtime_job.oversubscribed) && coll_job_is_on_one_host() &&
+    } else if (unlikely(runtime_job.oversubscribed) && runtime_job_is_on_one_host() &&
                schedule->pml->size > 2 && reduction->op.kernel && reduction->op.type->contiguous) {
         allreduce_centrally(schedule, reduction);
     } else {

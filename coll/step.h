@@ -35,11 +35,6 @@ static inline size_t coll_length(struct coll_buffer buffer)
     return buffer.count * buffer.type->size;
 }
 
-static inline bool coll_job_is_on_one_host(void)
-{
-    return runtime_job.local_size == runtime_job.size;
-}
-
 /* ---- Steps ---- */
 
 static inline struct pml_transfer coll_transfer(const struct coll_schedule *schedule, int rank,

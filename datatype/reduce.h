@@ -35,7 +35,6 @@ extern HIDDEN reduce_kernel *const reduce_kernels[DATATYPE_SCALARS][REDUCE_OPS];
 
 struct reduction {
     struct datatype *type;
-    bool commutative;
     reduce_kernel *kernel; /* NULL for a user's function */
     struct {
         /* Runs `function`, keeping the library's lock, so that no schedule advances meanwhile. */
@@ -49,7 +48,6 @@ static inline struct reduction reduction_builtin(enum reduce_op op, enum datatyp
 {
     return (struct reduction){
         .type = &datatype_scalars[scalar],
-        .commutative = true,
         .kernel = reduce_kernels[scalar][op],
     };
 }

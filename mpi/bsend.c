@@ -48,7 +48,7 @@ static void on_copy_complete(struct pml_request *pml)
 static void send_copy(struct send_buffer *buffer, struct comm *comm,
                       const struct pml_transfer *transfer, struct buffered_request *owner)
 {
-    size_t length = transfer_length(transfer);
+    size_t length = pml_transfer_length(transfer);
     struct copy *copy = runtime_realloc(NULL, sizeof *copy + length, 1, "a buffered message");
     copy->pml.transfer = *transfer;
     copy->pml.on_complete = on_copy_complete;
@@ -73,7 +73,7 @@ static bool find_room(struct call *call, struct comm *comm, const struct pml_tra
     *buffer = NULL;
     if (transfer->rank == MPI_PROC_NULL)
         return true;
-    *buffer = send_buffer_find_room(call, comm, transfer_length(transfer));
+    *buffer = send_buffer_find_room(call, comm, pml_transfer_length(transfer));
     return *buffer != NULL;
 }
 

@@ -14,11 +14,12 @@ _Atomic enum call_phase call_phase;
 
 /*
  * NULL while there is no MPI_COMM_SELF. The initial handler is in force then, and it is fatal.
- * Before MPI 4.0 such errors went to MPI_COMM_WORLD, so many programs set only that handler.
+ * Before MPI 4.0 such errors went to MPI_COMM_WORLD, so many programs set only that handler. It
+ * stands in for that of MPI_COMM_SELF until the program sets one.
  */
 static const struct error_target *target_of(const struct call *call)
 {
-    if (call->target)
+    if (call->target && call->target != &comm_self.errors)
         return call->target;
     if (!comm_self.errors.handler)
         return NULL;
@@ -56,22 +57,6 @@ int call_fail(struct call *call, int error_class, const char *format, ...)
     char code[MPI_MAX_ERROR_STRING + 64];
     error_code_describe(error_class, code, sizeof code);
     runtime_fatal("%s: %s (%s)", runtime_call_name(call->name), cause, code);
-}
-
-int call_fail_status(struct call *call, enum status status)
-{
-    switch (status) {
-    case STATUS_NO_MEMORY:
-        return call_fail(call, MPI_ERR_NO_MEM, "there is not enough memory");
-    case STATUS_INVALID:
-        return call_fail(call, MPI_ERR_ARG, "an argument is not valid");
-    case STATUS_OVERFLOW:
-        return call_fail(call, MPI_ERR_VALUE_TOO_LARGE, "a size or an extent is too large");
-    case STATUS_TRUNCATED:
-        return call_fail(call, MPI_ERR_TRUNCATE, "a message is longer than the receive buffer");
-    default:
-        return call_fail(call, MPI_ERR_OTHER, "the operation failed");
-    }
 }
 
 int call_fail_phase(struct call *call)

@@ -40,15 +40,13 @@ struct error_target {
 
 struct call {
     const char *name;            /* the PMPI_ function */
-    struct error_target *target; /* NULL: MPI_COMM_SELF's handler, or the initial one */
+    struct error_target *target; /* NULL: as for MPI_COMM_SELF */
     int error;
 };
 
 /* Runs the error handler for this class, sets call->error, and returns it. */
 int call_fail(struct call *call, int error_class, const char *format, ...) PRINTF(3)
     __attribute__((cold));
-/* The same for a lower layer's status, which is not STATUS_OK. */
-int call_fail_status(struct call *call, enum status status) __attribute__((cold));
 int call_fail_phase(struct call *call) __attribute__((cold));
 
 static inline struct call call_enter(const char *name)

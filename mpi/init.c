@@ -42,13 +42,13 @@ static enum status start_layers(void)
     if (status != STATUS_OK)
         return status;
 
+    memory_in_use_start();
     coll_start();
     type_start();
     op_start();
     comm_start();
     win_start();
     request_start();
-    memory_in_use_start();
     return STATUS_OK;
 }
 
@@ -106,12 +106,18 @@ int PMPI_Finalize(void)
     int error = comm_delete_predefined_attributes(&call);
     bsend_flush_all();
 
-    /* Until every rank is here, one may still need this one: for a freed send, or a cancel. */
-    struct coll_schedule schedule;
-    coll_begin(&schedule, &comm_resolve(&call, MPI_COMM_WORLD)->coll);
-    coll_barrier(&schedule);
-    coll_end(&schedule);
-    pml_drain();
+    /*
+     * Until every rank is here, one may still need this one: for a freed send, or a cancel. A freed
+     * receive may only then meet its message, so its sender stays for a second round.
+     */
+    for (int round = 0; round < 2; round++) {
+        struct coll_schedule schedule;
+        coll_begin(&schedule, &comm_resolve(&call, MPI_COMM_WORLD)->coll);
+        coll_barrier(&schedule);
+        coll_end(&schedule);
+        pml_progress();
+        pml_drain();
+    }
 
     if (runtime_params.mpi_show_stats)
         runtime_stats_print();

@@ -123,7 +123,6 @@ bool op_resolve(struct call *call, MPI_Op op, MPI_Datatype type, struct reductio
         return false;
     *reduction = (struct reduction){
         .type = object->map,
-        .commutative = user->commutative,
         .user = {call_user, (void (*)(void))user->function, type},
     };
     return true;

@@ -34,7 +34,7 @@ static void *protect_send(struct pair *pair)
 {
     if (!pair->replace || pair->send.rank == MPI_PROC_NULL || pair->receive.rank == MPI_PROC_NULL)
         return NULL;
-    void *copy = runtime_realloc(NULL, transfer_length(&pair->send), 1,
+    void *copy = runtime_realloc(NULL, pml_transfer_length(&pair->send), 1,
                                  "the copy of a buffer that a receive replaces");
     transfer_use_copy(&pair->send, copy);
     return copy;

@@ -27,7 +27,7 @@ int transfer_fail_truncated(struct call *call, const struct pml_status *status)
 
 void transfer_use_copy(struct pml_transfer *send, void *copy)
 {
-    size_t length = transfer_length(send);
+    size_t length = pml_transfer_length(send);
     if (length > 0)
         datatype_pack(send->type, send->buffer, 0, copy, length);
     send->buffer = copy;

@@ -69,11 +69,6 @@ static ALWAYS_INLINE struct comm *transfer_resolve(struct call *call,
     return comm;
 }
 
-static inline size_t transfer_length(const struct pml_transfer *transfer)
-{
-    return transfer->count * transfer->type->size;
-}
-
 /* Whether a standard-mode send could be finished at once, with no request. */
 static ALWAYS_INLINE bool transfer_send_now(const struct pml_transfer *send)
 {
@@ -81,7 +76,7 @@ static ALWAYS_INLINE bool transfer_send_now(const struct pml_transfer *send)
         return true;
     return likely(send->type->contiguous) &&
            pml_send_now(send->comm, PML_LANE_USER, send->rank, send->tag,
-                        datatype_run_start(send->type, send->buffer), transfer_length(send));
+                        datatype_run_start(send->type, send->buffer), pml_transfer_length(send));
 }
 
 /* Packs a send's data into `copy`, and makes it a send of that copy. */

@@ -18,11 +18,6 @@ struct wish {
     int noncontiguous;
 };
 
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
-
 /* Returns the segment's size, or PTRDIFF_MAX if that is less. Given a `base`, places the parts. */
 static size_t lay_out(struct win *win, const struct wish *wishes, char *base)
 {
@@ -30,7 +25,7 @@ static size_t lay_out(struct win *win, const struct wish *wishes, char *base)
     for (int rank = 0; rank < win->comm->size; rank++) {
         const struct wish *wish = &wishes[rank];
         if (rank == 0 || win->noncontiguous)
-            offset = size_round_up(offset, page_size());
+            offset = size_round_up(offset, (size_t)getpagesize());
         if (base)
             win->parts[rank] =
                 (struct win_part){base + offset, (MPI_Aint)wish->size, wish->disp_unit};
@@ -79,7 +74,7 @@ static bool weigh_wishes(struct call *call, struct win *win, const struct wish *
     win->noncontiguous = true;
     for (int rank = 0; rank < win->comm->size; rank++) {
         win->noncontiguous &= wishes[rank].noncontiguous != 0;
-        if (wishes[rank].alignment > page_size()) {
+        if (wishes[rank].alignment > (size_t)getpagesize()) {
             call_fail(call, MPI_ERR_INFO_VALUE,
                       "argument info of rank %d asks for an alignment of %zu bytes, and a shared "
                       "window has at most a page's",

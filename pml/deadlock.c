@@ -267,8 +267,7 @@ static void deadlock_stop(void)
 
 void pml_deadlock_start(void)
 {
-    if (runtime_params.mpi_deadlock != DEADLOCK_IGNORE &&
-        runtime_job.local_size == runtime_job.size) {
+    if (runtime_params.mpi_deadlock != DEADLOCK_IGNORE && runtime_job_is_on_one_host()) {
         board = mpool_node_map(MPOOL_NODE_DEADLOCK, 0, board_size(), "the deadlock report");
         noted = runtime_alloc((size_t)runtime_job.size, sizeof *noted, "the deadlock report");
     }

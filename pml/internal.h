@@ -138,11 +138,6 @@ void pml_deadlock_answer(void);
 
 /* ---- Small things on the fast paths ---- */
 
-static inline size_t pml_transfer_length(const struct pml_transfer *transfer)
-{
-    return transfer->count * transfer->type->size;
-}
-
 static inline bool pml_transfer_is_run(const struct pml_transfer *transfer)
 {
     return datatype_is_run(transfer->type, transfer->count);

@@ -23,6 +23,11 @@ struct pml_transfer {
     uint8_t flags;
 };
 
+static inline size_t pml_transfer_length(const struct pml_transfer *transfer)
+{
+    return transfer->count * transfer->type->size;
+}
+
 struct pml_status {
     int source, tag; /* receives only */
     size_t length;   /* receives only: the bytes stored */

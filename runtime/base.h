@@ -13,7 +13,6 @@ enum status {
     STATUS_NO_MEMORY,   /* also: past a limit on locked memory */
     STATUS_UNAVAILABLE, /* not on this machine, or not for this buffer: take another way */
     STATUS_INVALID,
-    STATUS_OVERFLOW,
     STATUS_TRUNCATED,
     STATUS_FAILED, /* the cause has been printed */
 };

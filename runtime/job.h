@@ -18,6 +18,11 @@ struct runtime_job {
 
 extern HIDDEN struct runtime_job runtime_job;
 
+static inline bool runtime_job_is_on_one_host(void)
+{
+    return runtime_job.local_size == runtime_job.size;
+}
+
 /* Connects to the launcher, fills runtime_job, and pushes the teardown. */
 enum status runtime_job_start(void);
 

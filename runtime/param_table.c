@@ -25,7 +25,8 @@ const struct param param_table[] = {
         .type = PARAM_SIZE,
         .most = 1 << 30,
         .default_value = "64K",
-        .help = "The largest message that shared memory sends before its receive is posted.",
+        .help = "The largest message that shared memory sends before its receive is posted. "
+                "At most half a ring is used, which is less with over 17 ranks on a host.",
     },
     {
         FIELD(btl_sm_cma),

@@ -132,6 +132,29 @@ static void sums_have_the_same_bits(void)
     }
 }
 
+/* Built-in operations combine long vectors as they arrive, so each element has its own value. */
+static void long_sums_land_in_place(bool in_place)
+{
+    int *terms = (int *)(void *)(in_place ? in : out), *sums = (int *)(void *)in;
+    int share = LONGEST / peers;
+    for (int call = 0; call < 3; call++) {
+        const void *send = in_place && (call != 1 || rank == 0) ? MPI_IN_PLACE : terms;
+        for (int i = 0; i < LONGEST; i++)
+            terms[i] = 3 * i + rank;
+        if (call == 0)
+            COLLECTIVE(MPI_Allreduce, MPI_Iallreduce, send, sums, LONGEST, MPI_INT, MPI_SUM);
+        else if (call == 1)
+            COLLECTIVE(MPI_Reduce, MPI_Ireduce, send, sums, LONGEST, MPI_INT, MPI_SUM, 0);
+        else
+            COLLECTIVE(MPI_Reduce_scatter_block, MPI_Ireduce_scatter_block, send, sums, share,
+                       MPI_INT, MPI_SUM);
+
+        int first = call == 2 ? rank * share : 0, count = call == 2 ? share : LONGEST;
+        for (int i = 0; i < count && (call != 1 || rank == 0); i++)
+            CHECK_EQ(sums[i], 3 * (first + i) * peers + peers * (peers - 1) / 2);
+    }
+}
+
 static void cases(void)
 {
     static const int counts[] = {0, 1, 100, 5000, LONGEST};
@@ -145,8 +168,11 @@ static void cases(void)
                 scan(counts[i], in_place);
         }
     }
-    if (!inter)
+    if (!inter) {
         sums_have_the_same_bits();
+        long_sums_land_in_place(false);
+        long_sums_land_in_place(true);
+    }
 }
 
 static void overlapping_calls_keep_apart(void)
