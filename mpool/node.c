@@ -34,6 +34,9 @@ static const char *advice(int error)
         return "raise the limit on open files (ulimit -n)";
     case EFBIG:
         return "raise the limit on file size (ulimit -f)";
+    case ECONNRESET:
+    case EPIPE:
+        return "another rank of this host has ended";
     case ECONNREFUSED:
     case EPERM:
         return "the ranks of a host must share one user and one network namespace";
@@ -44,8 +47,12 @@ static const char *advice(int error)
 
 static enum status fail(const char *step)
 {
-    runtime_warn("cannot %s this host's shared memory: %s; %s", step, strerror(errno),
-                 advice(errno));
+    int error = errno;
+    /* If another rank has ended, the launcher should end the job first, and name the culprit. */
+    if (error == ECONNRESET || error == ECONNREFUSED || error == EPIPE)
+        sleep(2);
+    runtime_warn("cannot %s this host's shared memory: %s; %s", step, strerror(error),
+                 advice(error));
     return STATUS_FAILED;
 }
 

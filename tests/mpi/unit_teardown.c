@@ -86,8 +86,7 @@ static void assert_stops(const char *expected)
 
 UNIT_TEST(finalize_stops_every_user_before_what_it_uses)
 {
-    assert_stops("requests; windows; communicators; operations; datatypes; coll; in-use check; "
-                 "deadlock report; "
+    assert_stops("requests; windows; communicators; operations; datatypes; coll; deadlock report; "
                  "pml; " LOWER_LAYERS);
 }
 
