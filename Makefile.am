@@ -34,6 +34,7 @@ include tools/info/build.am
 include tools/mpirun/build.am
 include tools/site/build.am
 include tests/build.am
+include benchmarks/build.am
 
 # nodelete: the library's threads may outlive a dlclose.
 lib_LTLIBRARIES += libmpi_abi.la

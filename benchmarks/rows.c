@@ -1,11 +1,13 @@
 /*
  * The benchmarks, in standard MPI. docs/benchmarks.md describes each kind of row.
  *
- *     rows [-t SECONDS] [-m] [-s KIB] ROW...
+ *     rows [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] ROW...
  *
  * -t is the time for each row, -m asks for MPI_THREAD_MULTIPLE, and -s is the machine's shared
- * memory in use before the job. Rank 0 prints "result ROW VALUE".
+ * memory in use before the job. Rank 0 prints "result ROW VALUE". With -c, it does so for a
+ * pair's row only if the placement held: see crossing.h.
  */
+#include "crossing.h"
 #include "measure.h"
 
 #include <mpi.h>
@@ -38,6 +40,7 @@ struct kind {
 
 static double budget = 0.08;
 static long shared_before, private_before; /* KiB */
+static const char *crossing;
 static int rank, ranks, peer;
 
 /* The row under way. */
@@ -351,6 +354,15 @@ static const struct kind *find_kind(void)
     die("%s: there is no such kind of row", row.name);
 }
 
+/* Negative if the cores were not where they were wanted. */
+static double evaluate_in_place(void)
+{
+    if (!crossing_await())
+        return -1;
+    double value = kind->evaluate();
+    return crossing_is_in_range() ? value : -1;
+}
+
 /* The others sleep outside MPI, where a library that spins cannot take the pair's processors. */
 static double evaluate_on_pair(void)
 {
@@ -364,7 +376,7 @@ static double evaluate_on_pair(void)
     }
     if (ranks > 2)
         pin_to_processor(rank);
-    double value = kind->evaluate();
+    double value = evaluate_in_place();
     for (int other = 2; rank == 0 && other < ranks; other++)
         MPI_Send(NULL, 0, MPI_BYTE, other, TAG_RELEASE, WORLD);
     return value;
@@ -375,15 +387,17 @@ static int read_options(int argc, char **argv)
 {
     int level = MPI_THREAD_SINGLE;
     shared_before = read_kib("/proc/meminfo", "Shmem:");
-    for (int option; (option = getopt(argc, argv, "t:ms:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "t:ms:c:")) != -1;) {
         if (option == 't')
             budget = strtod(optarg, NULL);
         else if (option == 'm')
             level = MPI_THREAD_MULTIPLE;
         else if (option == 's')
             shared_before = strtol(optarg, NULL, 10);
+        else if (option == 'c')
+            crossing = optarg;
         else
-            die("usage: %s [-t SECONDS] [-m] [-s KIB] ROW...", argv[0]);
+            die("usage: %s [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] ROW...", argv[0]);
     }
     return level;
 }
@@ -398,13 +412,16 @@ int main(int argc, char **argv)
     if (ranks < 2 || provided < level)
         die("this needs two ranks or more, and the thread level that was asked for");
     peer = 1 - rank;
+    if (crossing)
+        crossing_start(crossing);
 
     for (int i = first_row; i < argc; i++) {
         row = row_parse(argv[i]);
         kind = find_kind();
-        double value = kind->all_ranks ? kind->evaluate() : evaluate_on_pair();
-        if (rank == 0)
+        double value = kind->all_ranks && ranks > 2 ? kind->evaluate() : evaluate_on_pair();
+        if (rank == 0 && value >= 0)
             row_print(&row, value);
     }
+    crossing_stop();
     return MPI_Finalize();
 }

@@ -33,6 +33,16 @@ test_the_floor_runs_with_no_mpi() {
     expect_match stdout '^\| stream/70001\+3 +\| +[0-9.]+ \|'
 }
 
+test_samples_are_kept_only_in_the_wanted_placement() {
+    need_namespace
+    (($(nproc) >= 2)) || skip "the probe spins on two processors"
+    local command=("$benchmarks/run" --libraries pinion --rounds 1 --time 0.001 latency/8)
+    "${command[@]}" --crossing 0:1000000000
+    expect_match benchmark-results/samples.txt '^pinion latency/8 '
+    "${command[@]}" --crossing 0:0
+    expect_empty benchmark-results/samples.txt
+}
+
 test_a_job_that_fails_is_named() {
     need_namespace
     run "$benchmarks/run" --libraries pinion --rounds 1 nonsense/8
