@@ -107,6 +107,9 @@ struct search {
 static struct memory_range *find(struct memory_range *node, const struct search *search)
 {
     for (; node && node->highest_end >= search->earliest_end; node = node->child[LEFT]) {
+        /* In a large tree every step is a cache miss, and a branch that cannot be predicted. */
+        __builtin_prefetch(node->child[LEFT]);
+        __builtin_prefetch(node->child[RIGHT]);
         if (node->start > search->latest_start)
             continue;
         if (node->end >= search->earliest_end && search->accept(node, search->argument))

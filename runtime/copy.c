@@ -37,3 +37,24 @@ void runtime_copy_long(void *to, const void *from, size_t length)
 #endif
     memcpy(to, from, length);
 }
+
+void runtime_copy_streaming(void *target, const void *source, size_t length)
+{
+#if defined(__x86_64__)
+    char *to = target;
+    const char *from = source;
+    size_t done = size_min(-(uintptr_t)to % CACHE_LINE, length);
+    runtime_copy(to, from, done);
+    for (; done + CACHE_LINE <= length; done += CACHE_LINE) {
+#pragma GCC unroll 4
+        for (size_t at = 0; at < CACHE_LINE; at += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + done + at),
+                             _mm_loadu_si128((const __m128i *)(from + done + at)));
+    }
+    runtime_copy(to + done, from + done, length - done);
+    /* No other store waits for these. */
+    _mm_sfence();
+#else
+    memcpy(target, source, length);
+#endif
+}

@@ -11,6 +11,8 @@
 #define RUNTIME_COPY_TINY 32
 
 void runtime_copy_long(void *to, const void *from, size_t length);
+/* Stores past the caches, where the processor can, and so reads none of the lines that it fills. */
+void runtime_copy_streaming(void *target, const void *source, size_t length);
 
 /* At most RUNTIME_COPY_TINY bytes: two moves that may overlap cover each power-of-two range. */
 static ALWAYS_INLINE void runtime_copy_tiny(void *to, const void *from, size_t length)

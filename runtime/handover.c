@@ -10,23 +10,6 @@
 /* An interrupt spoils one trial, but seldom this many in a row. */
 #define DISSENTS_TO_CHANGE 3
 
-static void copy_streaming(void *target, const void *source, size_t length)
-{
-    char *to = target;
-    const char *from = source;
-    size_t done = -(uintptr_t)to % CACHE_LINE;
-    runtime_copy(to, from, done);
-    for (; done + CACHE_LINE <= length; done += CACHE_LINE) {
-#pragma GCC unroll 4
-        for (size_t at = 0; at < CACHE_LINE; at += sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(to + done + at),
-                             _mm_loadu_si128((const __m128i *)(from + done + at)));
-    }
-    runtime_copy(to + done, from + done, length - done);
-    /* No other store waits for these. */
-    _mm_sfence();
-}
-
 static int64_t nanoseconds_for(void (*copy)(void *, const void *, size_t), void *to,
                                const void *from, size_t length)
 {
@@ -41,8 +24,8 @@ static bool trial_favours_streaming(char *to, const char *from, size_t length)
 {
     size_t half = length / 2 / CACHE_LINE * CACHE_LINE;
     /* Streaming has a fixed cost, which would hide its rate in a short trial. */
-    int64_t fixed = nanoseconds_for(copy_streaming, to, from, 2 * CACHE_LINE);
-    int64_t streaming = nanoseconds_for(copy_streaming, to, from, half) - fixed;
+    int64_t fixed = nanoseconds_for(runtime_copy_streaming, to, from, 2 * CACHE_LINE);
+    int64_t streaming = nanoseconds_for(runtime_copy_streaming, to, from, half) - fixed;
     int64_t cached = nanoseconds_for(runtime_copy_long, to + half, from + half, length - half);
     /* The reader also pays for streaming, so it must win by a margin. */
     return 2 * cached > 3 * streaming && cached > fixed;
@@ -54,7 +37,7 @@ void runtime_handover_copy_long(struct runtime_handover *handover, char *to, con
     if (handover->until_trial > 0) {
         handover->until_trial--;
         if (handover->streaming) {
-            copy_streaming(to, from, length);
+            runtime_copy_streaming(to, from, length);
             runtime_stats.sm_streamed_bytes += length;
         } else {
             runtime_copy_long(to, from, length);

@@ -87,4 +87,5 @@ void runtime_lock_yield(void)
     while (runtime_lock_wanted() &&
            atomic_load_explicit(&runtime_lock.word, memory_order_relaxed) == FREE);
     runtime_lock_resume(hold);
+    runtime_wait_note_yield();
 }

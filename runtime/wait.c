@@ -13,6 +13,9 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
+
+#define YIELDS_TO_ASK 64
 
 static struct runtime_bell private_bell;
 static _Atomic int private_sleeping_ranks;
@@ -20,6 +23,7 @@ static _Atomic int private_sleeping_ranks;
 static _Atomic(struct runtime_bell *) own_bell = &private_bell;
 static _Atomic int *sleeping_ranks = &private_sleeping_ranks;
 static int sleeping_threads;
+static bool core_is_uncontested;
 
 /* A futex cannot be polled together with descriptors, so a thread turns input into rings. */
 static struct {
@@ -68,11 +72,25 @@ void runtime_wait_wake(void)
     runtime_bell_ring(own_bell);
 }
 
+/* Ranks that sleep outside MPI count as awake, so the kernel is asked whether any took the core. */
+void runtime_wait_note_yield(void)
+{
+    static unsigned yields;
+    static long switches;
+    struct rusage usage;
+
+    if (!runtime_job.oversubscribed || (!core_is_uncontested && ++yields % YIELDS_TO_ASK != 0) ||
+        getrusage(RUSAGE_THREAD, &usage) != 0)
+        return;
+    core_is_uncontested = usage.ru_nivcsw == switches;
+    switches = usage.ru_nivcsw;
+}
+
 bool runtime_wait_crowded(void)
 {
     static int cores;
 
-    if (likely(!runtime_job.oversubscribed))
+    if (likely(!runtime_job.oversubscribed) || core_is_uncontested)
         return false;
     if (cores == 0) {
         cpu_set_t allowed;

@@ -30,6 +30,8 @@ void runtime_wait_wake(void);
 
 /* Whether this host has more ranks awake than cores, so that spinning only delays the others. */
 bool runtime_wait_crowded(void);
+/* After each yield, with the lock. If yields find no taker, the host does not count as crowded. */
+void runtime_wait_note_yield(void);
 
 /* Rings the bell each time `fd` gets new input (edge-triggered), from a thread of the library. */
 enum status runtime_wait_watch(int fd);

@@ -21,6 +21,8 @@
 #define DIRECT_CHUNK (512 * KIB)
 /* Staging pays only through a ring that holds several chunks of this size. */
 #define STAGE_CHUNK_MIN (16 * KIB)
+/* A buffer this long will not stay in a cache, so it is filled without passing through one. */
+#define PAST_CACHES (16 * MIB)
 /* How long the receiver waits for a staged chunk before it pulls one, in nanoseconds. */
 #define PATIENCE 20000
 
@@ -288,9 +290,11 @@ bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
 
     const struct sm_chunk *chunk = record->body;
     struct sm_get *get = get_at(peer, chunk->start);
-    if (record->length > STAGE_OFFSET)
-        runtime_copy((char *)get->copy->address + (chunk->start - get->start),
-                     (const char *)chunk + STAGE_OFFSET, chunk->length);
+    char *to = (char *)get->copy->address + (chunk->start - get->start);
+    if (record->length > STAGE_OFFSET && get->copy->length >= PAST_CACHES)
+        runtime_copy_streaming(to, (const char *)chunk + STAGE_OFFSET, chunk->length);
+    else if (record->length > STAGE_OFFSET)
+        runtime_copy(to, (const char *)chunk + STAGE_OFFSET, chunk->length);
     peer->waiting_since = 0;
     account(peer, get, chunk->length, chunk->failed);
     /* A rank that also sends must get back to that, or the two directions take turns. */
