@@ -107,9 +107,6 @@ struct search {
 static struct memory_range *find(struct memory_range *node, const struct search *search)
 {
     for (; node && node->highest_end >= search->earliest_end; node = node->child[LEFT]) {
-        /* In a large tree every step is a cache miss, and a branch that cannot be predicted. */
-        __builtin_prefetch(node->child[LEFT]);
-        __builtin_prefetch(node->child[RIGHT]);
         if (node->start > search->latest_start)
             continue;
         if (node->end >= search->earliest_end && search->accept(node, search->argument))
@@ -125,6 +122,14 @@ struct memory_range *memory_range_covering(const struct memory_range_tree *tree,
                                            uintptr_t end, memory_range_accept_fn *accept,
                                            const void *argument)
 {
+    /* Ranges seldom overlap, so the answer is mostly on the way to `start`, which has no branch to
+     * mispredict. */
+    for (struct memory_range *node = tree->root; node; node = node->child[node->start <= start]) {
+        __builtin_prefetch(node->child[LEFT]);
+        __builtin_prefetch(node->child[RIGHT]);
+        if ((node->start <= start) & (node->end >= end) && accept(node, argument))
+            return node;
+    }
     return find(tree->root, &(struct search){start, end, accept, argument});
 }
 
