@@ -1,6 +1,6 @@
 /*
  * MPI_Dims_create: the factors whose largest and smallest lie closest. Among those that tie, it
- * takes the one where their ratio is least, then the smallest second factor, and so on.
+ * takes the largest last factor, then the largest before that, and so on.
  */
 #include "mpi/argument.h"
 
@@ -41,19 +41,27 @@ static int64_t power(int base, int exponent)
     return result;
 }
 
+static bool beats_best(const struct search *search)
+{
+    int i = search->count - 1, spread = search->factors[0] - search->factors[i];
+    while (i > 0 && search->factors[i] == search->best[i])
+        i--;
+    return spread < search->best_spread || search->factors[i] > search->best[i];
+}
+
 /* The first `chosen` factors are fixed, and the product of the others must be `rest`. */
 static void choose(struct search *search, int chosen, int rest)
 {
     if (chosen > 0) {
-        /* To beat the best so far, no factor may be below this. First factors only grow, and a
-         * larger one wins a tie. */
-        int least =
-            search->factors[0] - search->best_spread + (search->factors[0] == search->best[0]);
+        /* To match the best so far, no factor may be below this. */
+        int least = search->factors[0] - search->best_spread;
         if (search->factors[chosen - 1] < least ||
             (least > 1 && power(least, search->count - chosen) > rest))
             return;
     }
     if (chosen == search->count) {
+        if (!beats_best(search))
+            return;
         search->best_spread = search->factors[0] - search->factors[chosen - 1];
         memcpy(search->best, search->factors, sizeof search->best);
         return;
