@@ -84,6 +84,9 @@ struct btl {
      */
     void *(*send_begin)(struct btl_endpoint *endpoint, size_t length);
     void (*send_commit)(struct btl_endpoint *endpoint, size_t length);
+    /* Both, for a fragment of two words and `length` more bytes. False if there is no room. */
+    bool (*send)(struct btl_endpoint *endpoint, uint64_t first, uint64_t second, const void *data,
+                 size_t length);
 
     /* Delivers and completes what it can. Returns whether anything happened, room gained too. */
     bool (*poll)(void);
@@ -105,5 +108,9 @@ struct btl {
     void (*get)(struct btl_endpoint *endpoint, struct btl_copy *copy);
     void (*put)(struct btl_endpoint *endpoint, struct btl_copy *copy);
 };
+
+/* A `send` made of send_begin() and send_commit(). */
+bool btl_send_in_steps(struct btl_endpoint *endpoint, uint64_t first, uint64_t second,
+                       const void *data, size_t length);
 
 extern const struct btl btl_self, btl_sm, btl_openib;

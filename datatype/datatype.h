@@ -78,7 +78,7 @@ struct datatype {
 };
 
 extern HIDDEN struct datatype datatype_scalars[DATATYPE_SCALARS];
-extern HIDDEN struct datatype *const datatype_byte;
+static struct datatype *const datatype_byte = &datatype_scalars[DATATYPE_UINT8];
 
 void datatype_destroy(struct datatype *type);
 

@@ -68,8 +68,6 @@ struct datatype datatype_scalars[DATATYPE_SCALARS] = {
     [DATATYPE_DOUBLE_DOUBLE] = PAIR(double_double, DOUBLE, DOUBLE),
 };
 
-struct datatype *const datatype_byte = &datatype_scalars[DATATYPE_UINT8];
-
 enum unit {
     BYTES,
     ELEMENTS

@@ -68,12 +68,16 @@ static inline void call_leave(const struct call *call)
 #define ENTER_ANY_TIME(variable) \
     struct call variable __attribute__((cleanup(call_leave))) = call_enter(__func__)
 
-#define ENTER(variable)                                                                     \
-    ENTER_ANY_TIME(variable);                                                               \
+#define ENTER(variable) ENTER_AS(variable, __func__)
+
+/* For a part of the entry point `name`. */
+#define ENTER_AS(variable, name)                                                            \
+    struct call variable __attribute__((cleanup(call_leave))) = call_enter(name);           \
     if (unlikely(atomic_load_explicit(&call_phase, memory_order_relaxed) != PHASE_RUNNING)) \
     return call_fail_phase(&(variable))
 
-static inline bool check_pointer(struct call *call, const void *pointer, const char *argument)
+static ALWAYS_INLINE bool check_pointer(struct call *call, const void *pointer,
+                                        const char *argument)
 {
     if (likely(pointer))
         return true;
@@ -81,7 +85,7 @@ static inline bool check_pointer(struct call *call, const void *pointer, const c
     return false;
 }
 
-static inline bool check_count(struct call *call, MPI_Count count, const char *argument)
+static ALWAYS_INLINE bool check_count(struct call *call, MPI_Count count, const char *argument)
 {
     if (likely(count >= 0))
         return true;

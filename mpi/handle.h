@@ -79,6 +79,14 @@ static ALWAYS_INLINE void handle_destroy(const void *handle)
     handle_table.free = slot;
 }
 
+/* Makes a live handle stale, and returns a new one for the same object. */
+static ALWAYS_INLINE void *handle_renew(const void *handle)
+{
+    uint64_t value = (uintptr_t)handle;
+    handle_table.slots[(uint32_t)value - HANDLE_FIRST].handle = value + HANDLE_GENERATION;
+    return (void *)(uintptr_t)(value + HANDLE_GENERATION);
+}
+
 /* For teardown: destroys the live handles of a kind, and passes each one's object to `release`. */
 void handle_destroy_all(enum handle_kind kind, void (*release)(void *object));
 

@@ -7,7 +7,7 @@
 #include "mpi/call.h"
 #include "mpi/comm.h"
 #include "mpi/op.h"
-#include "mpi/request.h"
+#include "mpi/quick.h"
 #include "mpi/type.h"
 #include "mpi/win.h"
 #include "mpool/fragment.h"
@@ -73,6 +73,8 @@ static int init(struct call *call, int required)
         /* This call's way out releases it. */
         runtime_lock_acquire();
         runtime_lock.enabled = true;
+    } else {
+        quick_start();
     }
     call_phase = PHASE_RUNNING;
     return MPI_SUCCESS;

@@ -6,6 +6,8 @@
 #include "runtime/teardown.h"
 #include "runtime/wait.h"
 
+struct request *request_spares;
+
 static bool is_persistent(const struct request *request)
 {
     return request->kind && request->kind->start;
@@ -22,6 +24,17 @@ struct request *request_create(const struct request_kind *kind, struct comm *com
     comm_retain(comm);
     *handle = handle_create(HANDLE_REQUEST, request);
     return request;
+}
+
+void request_add_spare(void)
+{
+    struct request *request = mpool_fragment_alloc(sizeof *request);
+    request->pml.on_complete = NULL;
+    request->kind = NULL;
+    request->state = REQUEST_SPARE;
+    request->handle = handle_create(HANDLE_REQUEST, request);
+    request->next_spare = request_spares;
+    request_spares = request;
 }
 
 struct request *request_create_collective(struct comm *comm, MPI_Request *handle)
@@ -68,7 +81,7 @@ void request_complete(struct request *request, int error_class)
 struct request *request_resolve(struct call *call, MPI_Request handle)
 {
     struct request *request = handle_object(HANDLE_REQUEST, handle);
-    if (likely(request && request->state != REQUEST_ABANDONED))
+    if (likely(request && request->state != REQUEST_ABANDONED && request->state != REQUEST_SPARE))
         return request;
     call->target = NULL;
     if (handle == MPI_REQUEST_NULL)
@@ -199,6 +212,10 @@ int PMPI_Request_free(MPI_Request *handle)
 static void destroy_leftover(void *object)
 {
     struct request *request = object;
+    if (request->state == REQUEST_SPARE) {
+        mpool_fragment_free(request, sizeof *request);
+        return;
+    }
     request->state = REQUEST_INACTIVE;
     request->pml.on_complete = NULL;
     if (!request->pml.complete && request->receives && request->pml.transfer.comm)
@@ -210,6 +227,7 @@ static void destroy_leftover(void *object)
 static void stop(void)
 {
     handle_destroy_all(HANDLE_REQUEST, destroy_leftover);
+    request_spares = NULL;
     handle_destroy_all(HANDLE_MESSAGE, message_destroy);
 }
 

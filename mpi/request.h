@@ -14,17 +14,21 @@ enum request_state {
     REQUEST_ACTIVE,
     REQUEST_INACTIVE,  /* persistent, and not started */
     REQUEST_ABANDONED, /* freed by the user while pending; it goes once it completes */
+    REQUEST_SPARE,     /* ended, and kept for reuse under a handle that nobody has yet */
 };
 
 struct request {
     /* Whatever the kind, pml.complete says that it is complete, and pml.status how it ended. */
     struct pml_request pml;
     const struct request_kind *kind; /* NULL: plain */
-    struct comm *comm;
+    union {
+        struct comm *comm;
+        struct request *next_spare;
+    };
     uint8_t state;
     bool receives; /* pml.status is that of a receive */
     int error;     /* unless plain: a class from request_complete() */
-    void *handle;  /* only once abandoned */
+    void *handle;  /* only while abandoned or spare */
 };
 
 /* Any function may be NULL. Those that return an int return an error class or MPI_SUCCESS. */
@@ -74,25 +78,45 @@ void request_complete(struct request *request, int error_class);
 struct request *request_create(const struct request_kind *kind, struct comm *comm,
                                MPI_Request *handle);
 
-/* The caller fills pml.transfer, and starts it. */
-static ALWAYS_INLINE struct request *request_create_plain(struct comm *comm, bool receives,
-                                                          MPI_Request *handle)
+/* Plain requests that have ended. Each still has its place in the table of handles. */
+extern HIDDEN struct request *request_spares;
+
+void request_add_spare(void);
+
+/* request_create_plain(), when there is a spare. */
+static ALWAYS_INLINE struct request *request_take_spare(struct comm *comm, bool receives,
+                                                        MPI_Request *handle)
 {
-    struct request *request = mpool_fragment_alloc(sizeof *request);
-    request->pml.on_complete = NULL;
-    request->kind = NULL;
+    struct request *request = request_spares;
+    request_spares = request->next_spare;
+    mpool_fragment_unpoison(&request->pml, sizeof request->pml);
     request->comm = comm;
     request->state = REQUEST_ACTIVE;
     request->receives = receives;
     comm_retain(comm);
-    *handle = handle_create(HANDLE_REQUEST, request);
+    *handle = request->handle;
     return request;
 }
 
-static ALWAYS_INLINE void request_destroy_plain(struct request *request)
+/* The caller fills pml.transfer, and starts it. */
+static ALWAYS_INLINE struct request *request_create_plain(struct comm *comm, bool receives,
+                                                          MPI_Request *handle)
+{
+    if (unlikely(!request_spares))
+        request_add_spare();
+    return request_take_spare(comm, receives, handle);
+}
+
+/* For a plain request that is complete. */
+static ALWAYS_INLINE void request_end_plain(struct request *request, MPI_Request *handle)
 {
     struct comm *comm = request->comm;
-    mpool_fragment_free(request, sizeof *request);
+    request->handle = handle_renew(*handle);
+    *handle = MPI_REQUEST_NULL;
+    request->state = REQUEST_SPARE;
+    request->next_spare = request_spares;
+    request_spares = request;
+    mpool_fragment_poison(&request->pml, sizeof request->pml);
     comm_release(comm);
 }
 

@@ -1,7 +1,7 @@
 /*
  * Standard, ready and synchronous sends, blocking and immediate. A ready send is a standard one.
  */
-#include "mpi/request.h"
+#include "mpi/quick.h"
 
 static ALWAYS_INLINE int send_blocking(struct call *call, struct transfer_arguments given,
                                        uint8_t flags)
@@ -18,11 +18,27 @@ static ALWAYS_INLINE int send_blocking(struct call *call, struct transfer_argume
     return MPI_SUCCESS;
 }
 
+static NOINLINE int send_in_full(const void *buf, int count, MPI_Datatype datatype, int dest,
+                                 int tag, MPI_Comm comm)
+{
+    ENTER_AS(call, "PMPI_Send");
+    return send_blocking(&call, TRANSFER(buf, count, datatype, dest, tag, comm), 0);
+}
+
 ALIAS(MPI_Send);
 int PMPI_Send(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm)
 {
-    ENTER(call);
-    return send_blocking(&call, TRANSFER(buf, count, datatype, dest, tag, comm), 0);
+    struct transfer_arguments given = TRANSFER(buf, count, datatype, dest, tag, comm);
+    const struct comm *resolved = quick_check(given, TRANSFER_SEND);
+    if (unlikely(!resolved))
+        return send_in_full(buf, count, datatype, dest, tag, comm);
+
+    struct pml_transfer bytes = quick_enter(__func__, resolved, given, 0);
+    if (unlikely(!pml_send_bytes_now(&bytes))) {
+        struct pml_transfer slow = bytes;
+        pml_send(&slow);
+    }
+    return MPI_SUCCESS;
 }
 
 ALIAS(MPI_Send_c);
@@ -63,13 +79,22 @@ int PMPI_Ssend_c(const void *buf, MPI_Count count, MPI_Datatype datatype, int de
     return send_blocking(&call, TRANSFER(buf, count, datatype, dest, tag, comm), PML_SYNCHRONOUS);
 }
 
+static NOINLINE int isend_in_full(const void *buf, int count, MPI_Datatype datatype, int dest,
+                                  int tag, MPI_Comm comm, MPI_Request *request)
+{
+    ENTER_AS(call, "PMPI_Isend");
+    return request_begin(&call, TRANSFER(buf, count, datatype, dest, tag, comm), TRANSFER_SEND, 0,
+                         request);
+}
+
 ALIAS(MPI_Isend);
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,
                MPI_Request *request)
 {
-    ENTER(call);
-    return request_begin(&call, TRANSFER(buf, count, datatype, dest, tag, comm), TRANSFER_SEND, 0,
-                         request);
+    if (likely(quick_begin(__func__, TRANSFER(buf, count, datatype, dest, tag, comm), TRANSFER_SEND,
+                           request)))
+        return MPI_SUCCESS;
+    return isend_in_full(buf, count, datatype, dest, tag, comm, request);
 }
 
 ALIAS(MPI_Isend_c);

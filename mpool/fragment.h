@@ -7,6 +7,10 @@
 
 #include "runtime/base.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum {
     MPOOL_FRAGMENT_GRAIN = 16,
     MPOOL_FRAGMENT_CLASSES = 33
@@ -64,4 +68,25 @@ static inline void mpool_fragment_free(void *block, size_t size)
     } else {
         mpool_fragment_free_slow(block);
     }
+}
+
+/* For a caller that keeps a block for reuse: tells a sanitizer that part of it is out of use. */
+static inline void mpool_fragment_poison(void *part, size_t size)
+{
+#ifdef __SANITIZE_ADDRESS__
+    __asan_poison_memory_region(part, size);
+#else
+    (void)part;
+    (void)size;
+#endif
+}
+
+static inline void mpool_fragment_unpoison(void *part, size_t size)
+{
+#ifdef __SANITIZE_ADDRESS__
+    __asan_unpoison_memory_region(part, size);
+#else
+    (void)part;
+    (void)size;
+#endif
 }

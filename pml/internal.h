@@ -2,6 +2,7 @@
  * What the PML's own files share.
  *
  *   start.c       start-up, peers, and the table of contexts
+ *   quick.h       the common ways to start a transfer, inline
  *   send.c        envelopes and eager payloads, and the queue for each peer
  *   receive.c     arrivals, posting and probing, and the budget for unexpected messages
  *   rendezvous.c  moving a matched message: by get, by put or by copying
@@ -15,8 +16,8 @@
 #include "memory/in_use.h"
 #include "pml/match.h"
 #include "pml/wire.h"
-#include "runtime/copy.h"
 #include "runtime/lock.h"
+#include "runtime/takeover.h"
 #include "runtime/wait.h"
 
 struct pml_peer {
@@ -35,6 +36,7 @@ struct pml_peer {
     struct pml_request *filling;
     struct pml_message *buffering;
     size_t filled;
+    struct runtime_takeover takeover;
 };
 
 /* A thread in one of the waiting functions. */
@@ -85,6 +87,9 @@ static inline int pml_peer_rank(const struct pml_peer *peer)
 
 /* ---- send.c ---- */
 
+/* For a send that could not leave at once, after pml_send_prepare(). */
+void pml_send_start_slow(struct pml_request *request);
+void pml_listen_briefly(void);
 void pml_control_send(struct pml_peer *peer, const struct wire_control *control);
 /* Call after adding to one of the peer's queues: progress will flush it. */
 void pml_peer_defer(struct pml_peer *peer);
@@ -149,15 +154,15 @@ static inline char *pml_transfer_run(const struct pml_transfer *transfer, size_t
 }
 
 /* Stores arriving bytes in a receive's buffer, and drops those that lie past its end. */
-static inline void pml_store(const struct pml_request *request, size_t offset, const void *bytes,
-                             size_t length)
+static inline void pml_store(const struct pml_request *request, struct pml_peer *from,
+                             size_t offset, const void *bytes, size_t length)
 {
     const struct pml_transfer *transfer = &request->transfer;
     if (offset >= request->status.length)
         return;
     length = size_min(length, request->status.length - offset);
     if (likely(transfer->type->contiguous))
-        runtime_copy(pml_transfer_run(transfer, offset), bytes, length);
+        runtime_takeover_copy(&from->takeover, pml_transfer_run(transfer, offset), bytes, length);
     else
         datatype_unpack(transfer->type, transfer->buffer, offset, bytes, length);
 }
@@ -169,17 +174,31 @@ static inline void pml_wake_sleepers(void)
         runtime_wait_wake();
 }
 
-/* The request outlives the call that starts it. */
-static inline void pml_request_hold(struct pml_request *request)
+/* `transfer` is the request's, or a copy of it. */
+static ALWAYS_INLINE void pml_request_hold_untracked(struct pml_request *request,
+                                                     const struct pml_transfer *transfer)
 {
-    const struct pml_transfer *transfer = &request->transfer;
     request->complete = false;
     request->call = runtime_lock.call;
     request->use = NULL;
     pml_comm_retain(transfer->comm);
     datatype_retain(transfer->type);
-    if (unlikely(pml_transfer_length(transfer) >= memory_in_use_threshold))
+}
+
+/* The request outlives the call that starts it. */
+static inline void pml_request_hold(struct pml_request *request)
+{
+    pml_request_hold_untracked(request, &request->transfer);
+    if (unlikely(pml_transfer_length(&request->transfer) >= memory_in_use_threshold))
         pml_request_track(request);
+}
+
+static ALWAYS_INLINE void pml_receive_post(struct pml_request *request, struct pml_queues *queues,
+                                           uint64_t pattern)
+{
+    request->is_send = false;
+    request->link.key = pattern;
+    match_post(queues, request);
 }
 
 static inline void pml_request_complete(struct pml_request *request)

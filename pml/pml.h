@@ -126,6 +126,9 @@ void pml_poll_until(bool (*done)(void *argument), void *argument);
 struct pml_message *pml_probe_wait(struct pml_comm *comm, enum pml_lane lane, int rank, int tag,
                                    struct pml_status *status);
 
+/* Only the spinning, so it returns within microseconds of the last event. True if it completed. */
+bool pml_wait_briefly(struct pml_request *request);
+
 void pml_wait_pending(struct pml_request *request);
 
 static inline void pml_wait(struct pml_request *request)

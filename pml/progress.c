@@ -7,7 +7,7 @@
 #include "btl/select.h"
 
 /* Some microseconds: longer than a neighbour takes to answer, far shorter than a time slice. */
-#define SPINS 1000
+#define SPINS 400
 #define YIELD_NANOSECONDS 2000000
 /* A sleeper wakes this often, to take part in the search for a deadlock. */
 #define TICK_MILLISECONDS 400
@@ -74,6 +74,7 @@ static ALWAYS_INLINE bool spin(void)
             return true;
         if (unlikely(runtime_lock_wanted()))
             break;
+        runtime_pause();
     }
     return false;
 }
@@ -145,6 +146,13 @@ static bool request_complete(void *request)
 void pml_wait_pending(struct pml_request *request)
 {
     wait_for((struct pml_waiter){.done = request_complete, .argument = request});
+}
+
+bool pml_wait_briefly(struct pml_request *request)
+{
+    while (!request->complete && spin() && likely(!runtime_lock_wanted()))
+        continue;
+    return request->complete;
 }
 
 static bool probe_matches(void *argument)

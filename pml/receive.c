@@ -4,12 +4,11 @@
  * Fragments are always taken from the BTL. Past the budget, whoever adds an unexpected message is
  * told to send envelopes only, until half of the budget is free again.
  */
-#include "pml/internal.h"
+#include "pml/quick.h"
 
 #include "mpool/fragment.h"
 #include "runtime/job.h"
 #include "runtime/param.h"
-#include "runtime/stats.h"
 
 /* ---- Unexpected messages ---- */
 
@@ -79,11 +78,11 @@ static ALWAYS_INLINE void set_status(struct pml_request *request, uint64_t key, 
     };
 }
 
-static ALWAYS_INLINE void receive_whole(struct pml_request *request, uint64_t key,
-                                        const void *payload, size_t length)
+static ALWAYS_INLINE void receive_whole(struct pml_request *request, struct pml_peer *peer,
+                                        uint64_t key, const void *payload, size_t length)
 {
     set_status(request, key, length);
-    pml_store(request, 0, payload, length);
+    pml_store(request, peer, 0, payload, length);
 }
 
 /* Returns whether that was all. If not, the request must be held and the offer accepted. */
@@ -92,7 +91,7 @@ static bool receive_offer(struct pml_request *request, struct pml_peer *peer,
 {
     set_status(request, offer->envelope.key, offer->length);
     if (offer->flags & OFFER_INLINE)
-        pml_store(request, 0, offer + 1, offer->length);
+        pml_store(request, peer, 0, offer + 1, offer->length);
     else if (request->status.length > 0)
         return false;
     pml_control_send(peer, &(struct wire_control){.kind = WIRE_SETTLE,
@@ -107,7 +106,7 @@ void pml_message_receive(struct pml_request *request, struct pml_message *messag
     request->is_send = false;
     request->complete = true;
     if (!message->offer) {
-        receive_whole(request, message->link.key, message->data, message->size);
+        receive_whole(request, peer, message->link.key, message->data, message->size);
     } else if (!receive_offer(request, peer, message_offer(message))) {
         pml_request_hold(request);
         pml_rendezvous_accept(request, peer, message_offer(message));
@@ -123,7 +122,7 @@ static bool arrive_eager(struct pml_peer *peer, const struct wire_envelope *enve
     struct pml_queues *queues = pml.queues[envelope->queue];
     struct pml_request *request = match_take_posted(queues, envelope->key);
     if (request) {
-        receive_whole(request, envelope->key, envelope + 1, length);
+        receive_whole(request, peer, envelope->key, envelope + 1, length);
         pml_request_finish(request);
         return match_none_posted(queues);
     }
@@ -154,7 +153,7 @@ static bool arrive_offer(struct pml_peer *peer, const struct wire_offer *offer, 
  * An unexpected message is matched only once it is whole, which keeps the order: nothing else from
  * this peer can come between its fragments. A receive may have been posted meanwhile.
  */
-static bool finish_buffering(struct pml_message *message)
+static bool finish_buffering(struct pml_peer *peer, struct pml_message *message)
 {
     struct pml_queues *queues = pml.queues[message->queue];
     struct pml_request *request = match_take_posted(queues, message->link.key);
@@ -162,7 +161,7 @@ static bool finish_buffering(struct pml_message *message)
         match_add_unexpected(queues, message);
         return false;
     }
-    receive_whole(request, message->link.key, message->data, message->size);
+    receive_whole(request, peer, message->link.key, message->data, message->size);
     pml_message_free(message);
     pml_request_finish(request);
     return match_none_posted(queues);
@@ -180,9 +179,9 @@ static bool arrive_more(struct pml_peer *peer, const void *payload, size_t lengt
         if (peer->filled < message->size)
             return false;
         peer->buffering = NULL;
-        return finish_buffering(message);
+        return finish_buffering(peer, message);
     }
-    pml_store(request, offset, payload, length);
+    pml_store(request, peer, offset, payload, length);
     if (peer->filled < request->length)
         return false;
     bool last = match_none_posted(&request->transfer.comm->queues[request->transfer.lane]);
@@ -246,22 +245,36 @@ static NOINLINE bool deliver_any(struct pml_peer *peer, const void *fragment, si
     return false;
 }
 
+/* Whether a copy of `length` bytes is all that the receive needs, so that nothing is called. */
+static ALWAYS_INLINE bool takes_only_a_copy(const struct pml_request *request, size_t length)
+{
+    const struct pml_transfer *transfer = &request->transfer;
+    return transfer->type == datatype_byte && length <= transfer->count &&
+           transfer->comm->references > 1 && !request->use && !request->on_complete;
+}
+
+/* The first part is deliver_any() for a tiny message that the oldest receive is waiting for. */
 bool pml_deliver(int from, const void *fragment, size_t length)
 {
     struct pml_peer *peer = &pml.peers[from];
     const struct wire_envelope *envelope = fragment;
-    if (unlikely(envelope->kind != WIRE_EAGER))
+    size_t payload = length - sizeof *envelope;
+    if (unlikely(envelope->kind != WIRE_EAGER || payload > RUNTIME_COPY_TINY))
         return deliver_any(peer, fragment, length);
-
     struct pml_queues *queues = pml.queues[envelope->queue];
-    struct pml_request *request = match_front(queues, envelope->key);
-    if (unlikely(!request))
+    uint64_t key = envelope->key;
+    struct pml_request *request = match_front(queues, key);
+    if (unlikely(!request || !takes_only_a_copy(request, payload)))
         return deliver_any(peer, fragment, length);
 
     peer->received++;
     list_remove(&request->link.node);
-    receive_whole(request, envelope->key, envelope + 1, length - sizeof *envelope);
-    pml_request_finish(request);
+    request->transfer.comm->references--;
+    datatype_byte->references--;
+    request->state = PML_RECEIVING;
+    request->status = (struct pml_status){pml_key_source(key), pml_key_tag(key), .length = payload};
+    request->complete = true;
+    runtime_copy_tiny(request->transfer.buffer, envelope + 1, payload);
     return list_empty(&queues->recent);
 }
 
@@ -281,18 +294,24 @@ void pml_receive_start(struct pml_request *request)
             return;
         }
     }
-    request->is_send = false;
-    request->link.key = pattern;
-    match_post(queues, request);
+    pml_receive_post(request, queues, pattern);
     pml_request_hold(request);
 }
 
 enum status pml_receive(const struct pml_transfer *transfer, struct pml_status *status)
 {
     struct pml_request request;
-    request.transfer = *transfer;
     request.on_complete = NULL;
-    pml_receive_start(&request);
+    if (likely(transfer->type->contiguous)) {
+        struct pml_transfer bytes = *transfer;
+        bytes.buffer = pml_transfer_run(transfer, 0);
+        bytes.count = pml_transfer_length(transfer);
+        bytes.type = datatype_byte;
+        pml_receive_bytes_start(&request, &bytes);
+    } else {
+        request.transfer = *transfer;
+        pml_receive_start(&request);
+    }
     pml_wait(&request);
     *status = request.status;
     return status->truncated ? STATUS_TRUNCATED : STATUS_OK;

@@ -50,8 +50,8 @@ struct pml_request {
     struct pml_transfer transfer;
     /* NULL, or run once it completes: during progress, outside any BTL. It may free the request. */
     void (*on_complete)(struct pml_request *request);
-    bool complete;
     struct pml_status status;
+    bool complete;
 
     /* The rest is the PML's own, and needs no initial value. */
     uint8_t state; /* enum pml_state */

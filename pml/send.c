@@ -3,15 +3,15 @@
  * Envelopes leave in the order of their sends, and a BTL keeps that order, which is all that MPI's
  * ordering rule needs.
  */
-#include "pml/internal.h"
+#include "pml/quick.h"
 
 #include "btl/select.h"
 #include "mpool/fragment.h"
-#include "runtime/stats.h"
 
-/* A sender that never waits must still hear a THROTTLE, so it polls after this many envelopes. */
-#define SHORT_SENDS_TO_POLL 1024
+/* As PML_SHORT_SENDS_TO_POLL, for the others. */
 #define LONG_SENDS_TO_POLL 32
+/* With fewer the receiver starts late; each more costs both sides a cache line's crossing. */
+#define FRAGMENTS_TO_OVERLAP 5
 
 struct queued_control {
     struct list node;
@@ -31,16 +31,8 @@ static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t lengt
     size_t most = (endpoint->max_fragment - WIRE_LONG_HEADER) / CACHE_LINE * CACHE_LINE;
     if (!endpoint->overlap)
         return most;
-    /* Streaming stores pay a fence for each fragment. */
-    size_t least = endpoint->overlap * (endpoint->handover->streaming ? 2 : 1);
-    return size_min(most, size_max(least, size_round_up(length / 4, CACHE_LINE)));
-}
-
-static struct wire_envelope envelope_for(enum wire_kind kind, const struct pml_comm *comm,
-                                         enum pml_lane lane, int rank, int tag)
-{
-    return (struct wire_envelope){kind, comm->routes[rank].context * PML_LANES + lane,
-                                  pml_key(comm->rank, tag)};
+    return size_min(most, size_max(2 * endpoint->overlap,
+                                   size_round_up(length / FRAGMENTS_TO_OVERLAP + 1, CACHE_LINE)));
 }
 
 static void load(const struct pml_request *request, size_t offset, void *bytes, size_t length)
@@ -55,7 +47,7 @@ static void load(const struct pml_request *request, size_t offset, void *bytes, 
         runtime_copy(bytes, pml_transfer_run(transfer, offset), length);
 }
 
-static NOINLINE void listen_briefly(void)
+NOINLINE void pml_listen_briefly(void)
 {
     if (btl_poll_all()) {
         pml.retry = true;
@@ -63,36 +55,12 @@ static NOINLINE void listen_briefly(void)
     }
 }
 
-/* ---- The fast path ---- */
-
-static ALWAYS_INLINE struct pml_peer *send_direct(struct pml_comm *comm, enum pml_lane lane,
-                                                  int rank, int tag, const void *data,
-                                                  size_t length)
-{
-    struct pml_peer *peer = &pml.peers[comm->routes[rank].peer];
-    if (unlikely(length >= peer->direct_below))
-        return NULL;
-    struct btl_endpoint *endpoint = peer->endpoint;
-    struct wire_envelope *envelope = endpoint->btl->send_begin(endpoint, sizeof *envelope + length);
-    if (unlikely(!envelope))
-        return NULL;
-
-    runtime_copy(envelope + 1, data, length);
-    *envelope = envelope_for(WIRE_EAGER, comm, lane, rank, tag);
-    endpoint->btl->send_commit(endpoint, sizeof *envelope + length);
-    runtime_stats.pml_eager_sends++;
-    if (unlikely(++peer->sent % SHORT_SENDS_TO_POLL == 0))
-        listen_briefly();
-    return peer;
-}
-
 bool pml_send_now(struct pml_comm *comm, enum pml_lane lane, int rank, int tag, const void *data,
                   size_t length)
 {
-    return send_direct(comm, lane, rank, tag, data, length) != NULL;
+    return pml_send_direct(pml_peer_of(comm, rank), pml_envelope(WIRE_EAGER, comm, lane, rank, tag),
+                           data, length);
 }
-
-/* ---- Everything else ---- */
 
 bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, size_t end)
 {
@@ -124,7 +92,7 @@ static bool send_envelope(struct pml_request *request, enum wire_kind kind,
     if (!fragment)
         return false;
     offer->envelope =
-        envelope_for(kind, transfer->comm, transfer->lane, transfer->rank, transfer->tag);
+        pml_envelope(kind, transfer->comm, transfer->lane, transfer->rank, transfer->tag);
     load(request, 0, fragment + header, payload);
     memcpy(fragment, offer, header);
     endpoint->btl->send_commit(endpoint, header + payload);
@@ -285,12 +253,12 @@ void pml_peer_discard(struct pml_peer *peer)
         pml_message_free(peer->buffering);
 }
 
-static NOINLINE void send_start_slow(struct pml_request *request)
+void pml_send_start_slow(struct pml_request *request)
 {
     const struct pml_transfer *transfer = &request->transfer;
-    struct pml_peer *peer = pml_peer_ready(&pml.peers[transfer->comm->routes[transfer->rank].peer]);
+    struct pml_peer *peer = pml_peer_ready(pml_peer_of(transfer->comm, transfer->rank));
     if (peer->sent % LONG_SENDS_TO_POLL == 0)
-        listen_briefly();
+        pml_listen_briefly();
 
     request->peer = peer;
     request->length = pml_transfer_length(transfer);
@@ -314,21 +282,11 @@ static NOINLINE void send_start_slow(struct pml_request *request)
 void pml_send_start(struct pml_request *request)
 {
     const struct pml_transfer *transfer = &request->transfer;
-    request->is_send = true;
-    request->cancelling = false;
-    request->status = (struct pml_status){0};
-
-    struct pml_peer *peer = NULL;
-    if (likely(transfer->type->contiguous && !(transfer->flags & PML_SYNCHRONOUS)))
-        peer = send_direct(transfer->comm, transfer->lane, transfer->rank, transfer->tag,
-                           pml_transfer_run(transfer, 0), pml_transfer_length(transfer));
-    if (unlikely(!peer)) {
-        send_start_slow(request);
-        return;
-    }
-    request->serial = peer->sent - 1;
-    request->state = PML_SENT;
-    request->complete = true;
+    pml_send_prepare(request, pml_peer_of(transfer->comm, transfer->rank));
+    if (unlikely(!transfer->type->contiguous || (transfer->flags & PML_SYNCHRONOUS) ||
+                 !pml_send_now(transfer->comm, transfer->lane, transfer->rank, transfer->tag,
+                               pml_transfer_run(transfer, 0), pml_transfer_length(transfer))))
+        pml_send_start_slow(request);
 }
 
 void pml_send(const struct pml_transfer *transfer)

@@ -25,6 +25,25 @@ __attribute__((target("avx2"))) static void copy_avx2(char *to, const char *from
         move_vector(to + done, from + done);
     move_vector(to + length - VECTOR, from + length - VECTOR);
 }
+
+__attribute__((target("avx2"))) static void copy_interleaved_avx2(char *to, const char *from,
+                                                                  size_t length)
+{
+    move_vector(to, from);
+    size_t head = VECTOR - (uintptr_t)to % VECTOR;
+    /* Leaves copy_avx2() more than a vector. */
+    size_t part = (length - head - VECTOR - 1) / 4 / CACHE_LINE * CACHE_LINE;
+    for (size_t line = head; line < head + part; line += CACHE_LINE) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; i++) {
+            size_t at = line + i * part;
+            move_vector(to + at, from + at);
+            move_vector(to + at + VECTOR, from + at + VECTOR);
+        }
+    }
+    size_t done = head + 4 * part;
+    copy_avx2(to + done, from + done, length - done);
+}
 #endif
 
 void runtime_copy_long(void *to, const void *from, size_t length)
@@ -32,6 +51,17 @@ void runtime_copy_long(void *to, const void *from, size_t length)
 #if defined(__x86_64__)
     if (likely(__builtin_cpu_supports("avx2"))) {
         copy_avx2(to, from, length);
+        return;
+    }
+#endif
+    memcpy(to, from, length);
+}
+
+void runtime_copy_interleaved(void *to, const void *from, size_t length)
+{
+#if defined(__x86_64__)
+    if (likely(__builtin_cpu_supports("avx2"))) {
+        copy_interleaved_avx2(to, from, length);
         return;
     }
 #endif

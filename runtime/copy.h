@@ -11,6 +11,8 @@
 #define RUNTIME_COPY_TINY 32
 
 void runtime_copy_long(void *to, const void *from, size_t length);
+/* Four parts at once, which keeps more lines on their way. For a KiB or more. */
+void runtime_copy_interleaved(void *to, const void *from, size_t length);
 /* Stores past the caches, where the processor can, and so reads none of the lines that it fills. */
 void runtime_copy_streaming(void *target, const void *source, size_t length);
 

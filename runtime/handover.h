@@ -15,6 +15,7 @@
 
 /* One for each reader. All zero when new. */
 struct runtime_handover {
+    bool reused; /* set by the owner: this core has just read the memory to be filled */
     bool streaming;
     uint8_t dissents; /* trials in a row that favoured the other way */
     unsigned until_trial;
@@ -27,7 +28,7 @@ void runtime_handover_copy_long(struct runtime_handover *handover, char *to, con
 static inline void runtime_handover_copy(struct runtime_handover *handover, void *to,
                                          const void *from, size_t length)
 {
-    if (length < RUNTIME_HANDOVER_MIN)
+    if (length < RUNTIME_HANDOVER_MIN || handover->reused)
         runtime_copy(to, from, length);
     else
         runtime_handover_copy_long(handover, to, from, length);

@@ -23,7 +23,8 @@
     X(rcache_invalidations)                                   \
     X(rcache_evictions)                                       \
     X(openib_posts)                                           \
-    X(openib_registrations)
+    X(openib_registrations)                                   \
+    X(sm_tray_bytes)
 
 struct runtime_stats {
 #define RUNTIME_COUNTER_FIELD(name) uint64_t name;

@@ -157,6 +157,7 @@ const struct btl btl_openib = {
     .endpoint = openib_endpoint,
     .send_begin = openib_send_begin,
     .send_commit = openib_send_commit,
+    .send = btl_send_in_steps,
     .poll = openib_poll,
     .arm = openib_arm,
     .drained = openib_drained,

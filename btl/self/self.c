@@ -128,6 +128,7 @@ const struct btl btl_self = {
     .endpoint = self_endpoint,
     .send_begin = self_send_begin,
     .send_commit = self_send_commit,
+    .send = btl_send_in_steps,
     .poll = self_poll,
     .expose = self_expose,
     .withdraw = self_withdraw,

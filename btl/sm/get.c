@@ -21,6 +21,8 @@
 #define DIRECT_CHUNK (512 * KIB)
 /* Staging pays only through a ring that holds several chunks of this size. */
 #define STAGE_CHUNK_MIN (16 * KIB)
+/* The end of a buffer up to this long is a good part of it, and may be in its writer's cache. */
+#define BACKWARDS_MAX (2 * MIB)
 /* A buffer this long will not stay in a cache, so it is filled without passing through one. */
 #define PAST_CACHES (16 * MIB)
 /* How long the receiver waits for a staged chunk before it pulls one, in nanoseconds. */
@@ -82,6 +84,15 @@ static size_t claim(struct ring *ring, uint64_t start, uint64_t end, size_t most
     return 0;
 }
 
+/*
+ * Where a claimed chunk lies in a get of `total` bytes, of which `before` were claimed earlier.
+ * Back to front suits programs, which mostly write the end last, and read the start first.
+ */
+static size_t chunk_offset(size_t total, size_t before, size_t length)
+{
+    return total <= BACKWARDS_MAX ? total - before - length : before;
+}
+
 /* Half each, when that is not too much. */
 static size_t direct_chunk(size_t length)
 {
@@ -91,7 +102,9 @@ static size_t direct_chunk(size_t length)
 /* Small enough that the receiver soon has something to copy, large enough to be few. */
 static size_t stage_chunk(size_t length)
 {
-    return size_min(size_max(size_round_up(length / 8, CACHE_LINE), STAGE_CHUNK_MIN), sm.chunk_max);
+    /* A pair's trays hold as much as a ring. Past that, longer chunks gain more than trays do. */
+    size_t most = length <= sm.ring_capacity ? sm.tray_max : sm.chunk_max;
+    return size_min(size_max(size_round_up(length / 8, CACHE_LINE), STAGE_CHUNK_MIN), most);
 }
 
 /* ---- The receiver ---- */
@@ -216,8 +229,9 @@ static bool pull(struct sm_peer *peer)
     size_t most = get->help == HELP_NONE ? DIRECT_CHUNK : direct_chunk(copy->length);
     size_t length = claim(ring, get->start, end, most, &at);
     if (length > 0) {
-        struct btl_key from = {copy->remote.address + (at - get->start), copy->remote.token};
-        char *to = (char *)copy->address + (at - get->start);
+        size_t offset = chunk_offset(copy->length, at - get->start, length);
+        struct btl_key from = {copy->remote.address + offset, copy->remote.token};
+        char *to = (char *)copy->address + offset;
         account(peer, get, length, !reachable || !sm_direct_copy(peer, SM_PULL, to, from, length));
     }
     /* The sender may be asleep on a later get, for which the counter has only now come round. */
@@ -249,8 +263,9 @@ static bool help_with(struct sm_peer *peer, const struct sm_invite *invite)
     if (length == 0)
         return false;
 
-    char *from = (char *)(uintptr_t)(invite->source + (at - invite->start));
-    struct btl_key to = {invite->target.address + (at - invite->start), invite->target.token};
+    size_t offset = chunk_offset(invite->length, at - invite->start, length);
+    char *from = (char *)(uintptr_t)(invite->source + offset);
+    struct btl_key to = {invite->target.address + offset, invite->target.token};
     bool failed = false;
     if (stage)
         runtime_handover_copy(&peer->handover, (char *)chunk + STAGE_OFFSET, from, length);
@@ -290,11 +305,13 @@ bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
 
     const struct sm_chunk *chunk = record->body;
     struct sm_get *get = get_at(peer, chunk->start);
-    char *to = (char *)get->copy->address + (chunk->start - get->start);
+    char *to = (char *)get->copy->address +
+               chunk_offset(get->copy->length, chunk->start - get->start, chunk->length);
     if (record->length > STAGE_OFFSET && get->copy->length >= PAST_CACHES)
         runtime_copy_streaming(to, (const char *)chunk + STAGE_OFFSET, chunk->length);
     else if (record->length > STAGE_OFFSET)
-        runtime_copy(to, (const char *)chunk + STAGE_OFFSET, chunk->length);
+        runtime_takeover_copy(&peer->takeover, to, (const char *)chunk + STAGE_OFFSET,
+                              chunk->length);
     peer->waiting_since = 0;
     account(peer, get, chunk->length, chunk->failed);
     /* A rank that also sends must get back to that, or the two directions take turns. */

@@ -41,29 +41,53 @@ enum drain_result {
     DRAIN_PART
 };
 
+/* The lines then come all at once, and while the message is being matched. */
+static void fetch_ahead(struct ring_record record)
+{
+    /* A long copy only needs a start: the processor soon fetches ahead by itself. */
+    size_t length = record.length < 8 * KIB ? size_min(RING_HEADER + record.length, 2 * KIB) : KIB;
+    for (size_t at = 0; at < length; at += CACHE_LINE)
+        __builtin_prefetch((const char *)record.body + at);
+}
+
+bool sm_receive(struct sm_peer *peer, struct ring_record record)
+{
+    if (record.kind == SM_TRAY)
+        return sm_tray_receive(peer, record.body);
+    fetch_ahead(record);
+    if (record.kind == SM_INVITE || record.kind == SM_CHUNK)
+        return sm_get_receive(peer, &record);
+    return sm.deliver(peer->endpoint.peer, record.body, record.length);
+}
+
+/* Takes records until the ring is empty or its room is due to be returned. */
 static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
 {
+    struct ring_reader *in = &peer->in;
     struct ring_record record;
-    if (!ring_peek(&peer->in, &record))
+    if (!ring_peek(in, &record))
         return DRAIN_NOTHING;
+    if (likely(record.length < SM_LONG && record.kind != SM_TRAY && peer->out.ring))
+        ring_expect_answer(&peer->out, record.length);
 
-    if (ring_span(record.length) == CACHE_LINE && likely(peer->out.ring))
-        ring_expect_answer(&peer->out);
-
-    /* At most one lap, or a fast writer could keep the caller here for ever. */
-    uint64_t stop = peer->in.position + peer->in.mask;
+    /* A copy, which can stay in registers: nothing that is called here reads the ring. */
+    struct ring_reader reader = *in;
+    bool more;
     do {
-        bool enough;
-        if (likely(record.kind == SM_FRAGMENT))
-            enough = sm.deliver(peer->endpoint.peer, record.body, record.length);
-        else
-            enough = sm_get_receive(peer, &record);
-        if (unlikely(ring_consume(&peer->in, &record)))
-            runtime_bell_ring(&peer->shared->bell);
-        if (enough || peer->in.position > stop)
-            return DRAIN_PART;
-    } while (ring_peek(&peer->in, &record));
-    return DRAIN_ALL;
+        if (likely(record.kind == SM_LINE)) {
+            more = !sm.deliver(peer->endpoint.peer, record.body, record.length);
+            ring_consume(&reader, RING_SHORT);
+        } else {
+            more = !sm_receive(peer, record);
+            ring_consume(&reader, record.length);
+        }
+        more = more && !ring_room_is_due(&reader);
+    } while (more && ring_peek(&reader, &record));
+
+    in->position = reader.position;
+    if (unlikely(ring_room_is_due(in)) && ring_return_room(in))
+        runtime_bell_ring(&peer->shared->bell);
+    return more ? DRAIN_ALL : DRAIN_PART;
 }
 
 /* Stops watching the peers that sent nothing since the last review, or all of them. */

@@ -20,6 +20,10 @@
 #include <stdatomic.h>
 
 #define RING_HEADER sizeof(uint64_t)
+/* The longest body of a one-line record. */
+#define RING_SHORT (CACHE_LINE - RING_HEADER)
+/* Up to this span, it pays to ask for each line of a record before it is written. */
+#define RING_FEW_LINES (6 * CACHE_LINE)
 /* Processors fetch lines in pairs, so words with different writers keep this far apart. */
 #define RING_APART (2 * CACHE_LINE)
 
@@ -47,7 +51,7 @@ struct ring_reader {
     struct ring *ring;
     uint64_t mask;
     uint64_t position;
-    uint64_t returned;
+    uint64_t due; /* the position at which it next returns room */
 };
 
 struct ring_record {
@@ -69,7 +73,7 @@ static inline size_t ring_footprint(size_t capacity)
 
 static inline uint64_t ring_span(size_t length)
 {
-    return size_round_up(RING_HEADER + length, CACHE_LINE);
+    return length <= RING_SHORT ? CACHE_LINE : size_round_up(RING_HEADER + length, CACHE_LINE);
 }
 
 static inline _Atomic uint64_t *ring_header(struct ring *ring, uint64_t offset)
@@ -83,17 +87,44 @@ static inline uint32_t ring_stamp(uint64_t position)
     return (uint32_t)position | 1;
 }
 
+static inline void *ring_next_body(const struct ring_writer *writer)
+{
+    return writer->ring->records + (writer->position & writer->mask) + RING_HEADER;
+}
+
+/* The line after the record must be free too, to be cleared. */
+static inline bool ring_has_known_room(const struct ring_writer *writer, size_t length)
+{
+    return writer->position + ring_span(length) < writer->limit;
+}
+
 /* Where the next record's body goes, or NULL if there is no room. Takes nothing yet. */
 static inline void *ring_reserve(struct ring_writer *writer, size_t length)
 {
-    /* Not `>`: the line after the record must be free too, to be cleared. */
-    uint64_t end = writer->position + ring_span(length);
-    if (unlikely(end >= writer->limit)) {
+    if (!ring_has_known_room(writer, length))
         writer->limit = atomic_load(&writer->ring->consumed) + writer->mask + 1;
-        if (end >= writer->limit)
-            return NULL;
+    return ring_has_known_room(writer, length) ? ring_next_body(writer) : NULL;
+}
+
+static ALWAYS_INLINE void ring_take_line(const struct ring_writer *writer, uint64_t ahead)
+{
+    runtime_prefetch_for_write(
+        ring_header(writer->ring, (writer->position + ahead) & writer->mask));
+}
+
+/*
+ * For a run of records. The reader's processor fetches ahead too, and may take a line back, so each
+ * is asked for more than once. After a one-line record, the reader is about to poll the next.
+ */
+static ALWAYS_INLINE void ring_take_lines_ahead(const struct ring_writer *writer, uint64_t span)
+{
+    if (span == CACHE_LINE) {
+        ring_take_line(writer, 2 * CACHE_LINE);
+        ring_take_line(writer, 4 * CACHE_LINE);
+    } else if (span <= RING_FEW_LINES) {
+        for (uint64_t ahead = CACHE_LINE; ahead <= 3 * span; ahead += CACHE_LINE)
+            ring_take_line(writer, ahead);
     }
-    return writer->ring->records + (writer->position & writer->mask) + RING_HEADER;
 }
 
 static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_t length)
@@ -104,21 +135,26 @@ static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_
     writer->position = end;
     if (end < writer->dirty_until)
         atomic_store_explicit(ring_header(ring, end & mask), 0, memory_order_relaxed);
-    if (length > CACHE_LINE - RING_HEADER)
+    if (length > RING_SHORT)
         writer->dirty_until = end + mask + 1;
     atomic_store_explicit(ring_header(ring, start & mask),
                           ring_stamp(start) | (uint64_t)(length << 8 | kind) << 32,
                           memory_order_release);
-    /* In a run of records, take a line ahead: not the next, which the reader is about to poll. */
     if (!writer->answering)
-        runtime_prefetch_for_write(ring_header(ring, (end + RING_APART) & mask));
+        ring_take_lines_ahead(writer, ring_span(length));
     writer->answering = false;
 }
 
-/* Fetching the next record's line takes about as long as the way from a receive to a send. */
-static inline void ring_expect_answer(struct ring_writer *writer)
+/*
+ * Fetching the next record's lines takes about as long as the way from a receive to a send. A
+ * record of several lines may have to clear the one after it.
+ */
+static inline void ring_expect_answer(struct ring_writer *writer, size_t length)
 {
-    runtime_prefetch_for_write(ring_header(writer->ring, writer->position & writer->mask));
+    ring_take_line(writer, 0);
+    if (unlikely(length > RING_SHORT))
+        for (uint64_t ahead = CACHE_LINE; ahead <= ring_span(length); ahead += CACHE_LINE)
+            ring_take_line(writer, ahead);
     writer->answering = true;
 }
 
@@ -131,16 +167,23 @@ static inline bool ring_peek(const struct ring_reader *reader, struct ring_recor
     return (uint32_t)header == ring_stamp(reader->position);
 }
 
-/* Passes the record just peeked at. Returns whether the writer has to be woken. */
-static inline bool ring_consume(struct ring_reader *reader, const struct ring_record *record)
+/* Passes the record just peeked at. */
+static inline void ring_consume(struct ring_reader *reader, size_t length)
 {
-    reader->position += ring_span(record->length);
-    if (likely(reader->position - reader->returned <= reader->mask / 4))
-        return false;
+    reader->position += ring_span(length);
+}
 
+static inline bool ring_room_is_due(const struct ring_reader *reader)
+{
+    return reader->position >= reader->due;
+}
+
+/* Gives the writer what has been passed. Returns whether it has to be woken. */
+static inline bool ring_return_room(struct ring_reader *reader)
+{
+    reader->due = reader->position + (reader->mask + 1) / 4;
     /* Sequentially consistent, as are the writer's store of the flag and its load of `consumed`:
      * either it sees the room, or this sees that it waits. */
-    reader->returned = reader->position;
     atomic_store(&reader->ring->consumed, reader->position);
     return atomic_load(&reader->ring->writer_waits) &&
            atomic_exchange(&reader->ring->writer_waits, false);

@@ -2,7 +2,8 @@
  * The shared memory's layout, start-up and sending.
  *
  * The host's area starts with a struct sm_rank for each rank. A slot for each ordered pair of
- * ranks follows, which takes no memory until that pair's first message.
+ * ranks follows, which takes no memory until that pair's first message, and then one for each
+ * pair's trays.
  */
 #include "btl/sm/sm.h"
 
@@ -17,8 +18,6 @@
 /* A rank's outgoing rings share this much, within these bounds for each. */
 #define RINGS_BUDGET (2 * MIB)
 #define RING_MIN (16 * KIB)
-/* In a ring that outgrows the reader's own cache, the writer need not take lines back from it. */
-#define RING_MAX MIB
 #define CHUNK_MAX (64 * KIB)
 
 struct sm_state sm = {.busy = LIST_INIT(sm.busy), .full = LIST_INIT(sm.full)};
@@ -46,6 +45,22 @@ void sm_map_incoming(struct sm_peer *peer)
     peer->in.ring = ring_map(peer->local_rank, runtime_job.local_rank);
 }
 
+static size_t trays_size(void)
+{
+    return size_round_up(sm_trays_footprint(), (size_t)getpagesize());
+}
+
+char *sm_map_trays(const struct sm_peer *peer)
+{
+    size_t ranks = (size_t)runtime_job.local_size;
+    size_t low = size_min((size_t)peer->local_rank, (size_t)runtime_job.local_rank);
+    size_t high = size_max((size_t)peer->local_rank, (size_t)runtime_job.local_rank);
+    size_t pair = high * (high - 1) / 2 + low;
+    return mpool_node_map(MPOOL_NODE_SM,
+                          host_size() + ranks * ranks * slot_size() + pair * trays_size(),
+                          trays_size(), "buffers for a busy neighbour");
+}
+
 struct sm_peer *sm_peer_for(int local_rank)
 {
     if (sm.peers[local_rank])
@@ -55,13 +70,14 @@ struct sm_peer *sm_peer_for(int local_rank)
     peer->endpoint = (struct btl_endpoint){
         .btl = &btl_sm,
         .peer = runtime_job.local_peers[local_rank],
-        .max_fragment = sm.chunk_max + CACHE_LINE - RING_HEADER,
+        .max_fragment = sm.tray_max + RING_SHORT,
         .eager_limit = size_min(runtime_params.btl_sm_eager_limit, sm.ring_capacity / 2),
         .overlap = 4 * KIB,
         .piece = SIZE_MAX,
         .handover = &peer->handover,
     };
     peer->out.mask = peer->in.mask = sm.ring_capacity - 1;
+    peer->in.due = sm.ring_capacity / 4;
     peer->shared = &sm.host->ranks[local_rank];
     peer->local_rank = local_rank;
     list_init(&peer->gets);
@@ -79,6 +95,8 @@ static void peer_free(struct sm_peer *peer)
         munmap(peer->in.ring, slot_size());
     if (peer->out.ring)
         munmap(peer->out.ring, slot_size());
+    if (peer->trays.memory)
+        munmap(peer->trays.memory, trays_size());
     free(peer);
 }
 
@@ -99,11 +117,12 @@ static enum status sm_open(btl_deliver_fn *deliver, bool needed)
         return STATUS_UNAVAILABLE;
 
     sm.deliver = deliver;
-    sm.ring_capacity = RING_MAX;
+    sm.ring_capacity = SM_RING_MAX;
     while (sm.ring_capacity > RING_MIN &&
            sm.ring_capacity * (size_t)(runtime_job.local_size - 1) > RINGS_BUDGET)
         sm.ring_capacity /= 2;
     sm.chunk_max = size_min(sm.ring_capacity / 8, CHUNK_MAX);
+    sm.tray_max = size_min(sm.chunk_max, SM_TRAY_MAX);
     sm.peers =
         runtime_alloc((size_t)runtime_job.local_size, sizeof(struct sm_peer *), "neighbours");
     runtime_teardown_push("btl sm", sm_close);
@@ -149,6 +168,21 @@ static void sm_send_commit(struct btl_endpoint *endpoint, size_t length)
     sm_publish(CONTAINER_OF(endpoint, struct sm_peer, endpoint), SM_FRAGMENT, length);
 }
 
+static bool sm_send(struct btl_endpoint *endpoint, uint64_t first, uint64_t second,
+                    const void *data, size_t length)
+{
+    struct sm_peer *peer = CONTAINER_OF(endpoint, struct sm_peer, endpoint);
+    if (unlikely(length > RUNTIME_COPY_TINY || !ring_has_known_room(&peer->out, RING_SHORT)))
+        return btl_send_in_steps(endpoint, first, second, data, length);
+
+    uint64_t *body = ring_next_body(&peer->out);
+    runtime_copy_tiny(body + 2, data, length);
+    body[0] = first;
+    body[1] = second;
+    sm_publish_in_ring(peer, SM_LINE, 2 * sizeof *body + length);
+    return true;
+}
+
 static void sm_withdraw(struct btl_endpoint *endpoint, struct btl_region *region)
 {
     (void)endpoint;
@@ -162,6 +196,7 @@ const struct btl btl_sm = {
     .endpoint = sm_endpoint,
     .send_begin = sm_send_begin,
     .send_commit = sm_send_commit,
+    .send = sm_send,
     .poll = sm_poll,
     .arm = sm_arm,
     .expose = sm_expose,

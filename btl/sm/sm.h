@@ -4,6 +4,7 @@
  *   ring.h    the ring between two ranks
  *   sm.c      the layout of the shared memory, start-up and sending
  *   poll.c    receiving: watched rings, the doorbell and going to sleep
+ *   tray.c    buffers for long records, which pass back and forth
  *   get.c     large messages, which both sides copy
  *   direct.c  reaching into a neighbour's memory
  */
@@ -13,14 +14,22 @@
 #include "btl/sm/ring.h"
 #include "mpool/node.h"
 #include "runtime/list.h"
+#include "runtime/takeover.h"
 #include "runtime/wait.h"
 
 #include <sys/types.h>
 
 enum sm_record_kind {
     SM_FRAGMENT, /* for the layer above */
+    SM_LINE,     /* the same, and known to be one line */
     SM_INVITE,   /* struct sm_invite */
     SM_CHUNK,    /* struct sm_chunk */
+    SM_TRAY,     /* struct sm_tray_note, which says where one of the others is */
+};
+
+struct sm_tray_note {
+    uint32_t number, length;
+    uint8_t kind;
 };
 
 /* What a rank shows its neighbours. It fills the plain fields before its first record. */
@@ -50,11 +59,29 @@ enum sm_access {
     SM_REFUSED
 };
 
+/* In a ring that outgrows the reader's own cache, the writer need not take lines back from it. */
+#define SM_RING_MAX MIB
+#define SM_TRAY_MAX (32 * KIB)
+/* For a shorter record, a tray saves less than it costs to find it. */
+#define SM_LONG (RING_FEW_LINES - RING_HEADER + 1)
+
+struct sm_trays {
+    char *memory; /* NULL until the pair has trays */
+    unsigned long_records;
+    bool reserved; /* the record being written is on the last one held */
+    unsigned count;
+    struct sm_tray {
+        uint32_t number;
+        uint32_t read;                 /* how many of its bytes this rank has read */
+    } held[SM_RING_MAX / SM_TRAY_MAX]; /* the last to come is the first to go */
+};
+
 struct sm_peer {
     struct btl_endpoint endpoint;
     struct ring_writer out; /* each ring is mapped on first use */
     struct ring_reader in;
     struct runtime_handover handover;
+    struct runtime_takeover takeover;
     struct sm_rank *shared;
     int local_rank;
 
@@ -65,6 +92,8 @@ struct sm_peer {
     bool full;             /* a send found no room */
     uint64_t full_limit;   /* out.limit at that time */
     struct list full_node; /* in sm.full */
+
+    struct sm_trays trays;
 
     /* get.c */
     struct list gets, invitations;
@@ -88,6 +117,7 @@ struct sm_state {
     struct sm_peer **peers; /* by local rank; NULL until used */
     size_t ring_capacity;
     size_t chunk_max;  /* the most payload in a record */
+    size_t tray_max;   /* and on a tray */
     bool hides_pushes; /* valgrind would take bytes that another process wrote for undefined */
 };
 
@@ -96,12 +126,23 @@ extern HIDDEN struct sm_state sm;
 /* sm.c */
 struct sm_peer *sm_peer_for(int local_rank);
 void sm_map_incoming(struct sm_peer *peer);
+char *sm_map_trays(const struct sm_peer *peer);
 void *sm_reserve_slow(struct sm_peer *peer, size_t length);
 
 /* poll.c */
 void sm_call(struct sm_peer *peer);
+/* Returns what a btl_deliver_fn does. */
+bool sm_receive(struct sm_peer *peer, struct ring_record record);
 bool sm_poll(void);
 int sm_arm(void);
+
+/* tray.c */
+size_t sm_trays_footprint(void);
+/* Whether one is held that the record fits on. Asked once for each long record. */
+bool sm_tray_is_held(struct sm_peer *peer, size_t length);
+void *sm_tray_reserve(struct sm_peer *peer, size_t length);
+void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length);
+bool sm_tray_receive(struct sm_peer *peer, const struct sm_tray_note *note);
 
 /* get.c */
 void sm_get(struct btl_endpoint *endpoint, struct btl_copy *copy);
@@ -134,16 +175,14 @@ bool sm_direct_copy(struct sm_peer *peer, enum sm_direction direction, void *loc
                     struct btl_key key, size_t length);
 void sm_direct_close(struct sm_peer *peer);
 
-/* NULL if there is no room; sm_poll() reports when there is. */
-static inline void *sm_reserve(struct sm_peer *peer, size_t length)
+static inline void *sm_reserve_in_ring(struct sm_peer *peer, size_t length)
 {
-    struct ring_writer *out = &peer->out;
-    if (unlikely(out->position + ring_span(length) >= out->limit))
+    if (unlikely(!ring_has_known_room(&peer->out, length)))
         return sm_reserve_slow(peer, length);
-    return ring_reserve(out, length);
+    return ring_next_body(&peer->out);
 }
 
-static inline void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
+static inline void sm_publish_in_ring(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
 {
     struct ring *ring = peer->out.ring;
     ring_publish(&peer->out, kind, length);
@@ -151,4 +190,21 @@ static inline void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, si
     atomic_signal_fence(memory_order_seq_cst);
     if (unlikely(!atomic_load_explicit(&ring->watched, memory_order_relaxed)))
         sm_call(peer);
+}
+
+/* NULL if there is no room; sm_poll() reports when there is. */
+static inline void *sm_reserve(struct sm_peer *peer, size_t length)
+{
+    peer->handover.reused = false;
+    peer->trays.reserved = length >= SM_LONG && sm_tray_is_held(peer, length);
+    return peer->trays.reserved ? sm_tray_reserve(peer, length) : sm_reserve_in_ring(peer, length);
+}
+
+/* The record may have turned out shorter than what was reserved. */
+static inline void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
+{
+    if (peer->trays.reserved)
+        sm_tray_publish(peer, kind, length);
+    else
+        sm_publish_in_ring(peer, kind, length);
 }

@@ -13,7 +13,7 @@ static int create(void **state)
     size_t size = size_round_up(ring_footprint(CAPACITY), RING_APART);
     *state = memset(aligned_alloc(RING_APART, size), 0, size);
     writer = (struct ring_writer){.ring = *state, .mask = CAPACITY - 1};
-    reader = (struct ring_reader){.ring = *state, .mask = CAPACITY - 1};
+    reader = (struct ring_reader){.ring = *state, .mask = CAPACITY - 1, .due = CAPACITY / 4};
     return 0;
 }
 
@@ -21,6 +21,13 @@ static int destroy(void **state)
 {
     free(*state);
     return 0;
+}
+
+/* Returns whether the writer has to be woken. */
+static bool pass(const struct ring_record *record)
+{
+    ring_consume(&reader, record->length);
+    return ring_room_is_due(&reader) && ring_return_room(&reader);
 }
 
 /* Wherever the body covers the start of a line, it holds that line's header of the next lap. */
@@ -52,7 +59,7 @@ UNIT_TEST(records_arrive_whole_and_old_payload_is_never_a_header)
             assert_int_equal(record.length, lengths[read++ % ARRAY_LENGTH(lengths)]);
             forge_headers(expected, reader.position, record.length);
             assert_memory_equal(record.body, expected, record.length);
-            ring_consume(&reader, &record);
+            pass(&record);
         } else {
             assert_int_equal(read, written);
         }
@@ -67,7 +74,7 @@ UNIT_TEST(a_waiting_writer_is_woken_once_when_room_returns)
 
     int wakes = 0;
     for (struct ring_record record; ring_peek(&reader, &record);) {
-        wakes += ring_consume(&reader, &record);
+        wakes += pass(&record);
         assert_int_equal(ring_reserve(&writer, 8) != NULL, wakes);
     }
     assert_int_equal(wakes, 1);

@@ -1,0 +1,95 @@
+/*
+ * Trays: buffers that two ranks pass back and forth. A long record travels on a tray if its writer
+ * holds one, and the ring carries only the tray's number.
+ *
+ * Whoever reads a tray keeps it, for the next long record that goes the other way. Its lines are in
+ * that rank's cache by then, so filling it takes nothing from another core, as filling the ring
+ * would. Nothing is handed back: in a one-way stream the writer runs out, and uses the ring.
+ *
+ * A tray has one holder at a time, so the ring's own ordering covers it.
+ */
+#include "btl/sm/sm.h"
+
+#include "runtime/stats.h"
+
+/* A pair gets its trays once one of the two has written this many long records. */
+#define RECORDS_TO_START 16
+/* So that memory does not grow with the number of peers. */
+#define MAX_PAIRS_STARTED 8
+
+/* A record lies on a tray as it would in the ring, so that the same bytes start a line. */
+static size_t tray_size(void)
+{
+    return sm.tray_max + CACHE_LINE;
+}
+
+/* Half of them start with each rank. Together they hold about as much as one ring. */
+static unsigned trays_of_a_pair(void)
+{
+    return (unsigned)(sm.ring_capacity / sm.tray_max);
+}
+
+size_t sm_trays_footprint(void)
+{
+    return trays_of_a_pair() * tray_size();
+}
+
+static char *tray_body(const struct sm_trays *trays, unsigned number)
+{
+    return trays->memory + number * tray_size() + RING_HEADER;
+}
+
+static COLD void start(struct sm_peer *peer)
+{
+    struct sm_trays *trays = &peer->trays;
+    trays->memory = sm_map_trays(peer);
+    unsigned half = trays_of_a_pair() / 2;
+    unsigned first = peer->shared < sm.own ? half : 0;
+    for (trays->count = 0; trays->count < half; trays->count++)
+        trays->held[trays->count] = (struct sm_tray){.number = first + trays->count};
+}
+
+bool sm_tray_is_held(struct sm_peer *peer, size_t length)
+{
+    static unsigned pairs_started;
+    struct sm_trays *trays = &peer->trays;
+    if (unlikely(!trays->memory) && pairs_started < MAX_PAIRS_STARTED &&
+        ++trays->long_records == RECORDS_TO_START) {
+        pairs_started++;
+        start(peer);
+    }
+    return trays->count > 0 && RING_HEADER + length <= tray_size();
+}
+
+void *sm_tray_reserve(struct sm_peer *peer, size_t length)
+{
+    const struct sm_trays *trays = &peer->trays;
+    if (!sm_reserve_in_ring(peer, sizeof(struct sm_tray_note)))
+        return NULL;
+    ring_take_line(&peer->out, 0);
+    struct sm_tray top = trays->held[trays->count - 1];
+    peer->handover.reused = length / 2 <= top.read;
+    return tray_body(trays, top.number);
+}
+
+void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
+{
+    struct sm_trays *trays = &peer->trays;
+    *(struct sm_tray_note *)ring_next_body(&peer->out) = (struct sm_tray_note){
+        .number = trays->held[--trays->count].number, .length = (uint32_t)length, .kind = kind};
+    sm_publish_in_ring(peer, SM_TRAY, sizeof(struct sm_tray_note));
+    runtime_stats.sm_tray_bytes += length;
+}
+
+bool sm_tray_receive(struct sm_peer *peer, const struct sm_tray_note *note)
+{
+    struct sm_trays *trays = &peer->trays;
+    if (unlikely(!trays->memory))
+        start(peer);
+
+    struct ring_record carried = {note->kind, note->length, tray_body(trays, note->number)};
+    bool enough = sm_receive(peer, carried);
+    /* Not before: receiving may send. */
+    trays->held[trays->count++] = (struct sm_tray){.number = note->number, .read = note->length};
+    return enough;
+}

@@ -1,0 +1,36 @@
+#include "runtime/takeover.h"
+
+#include "runtime/wait.h"
+
+#define COPIES_IN_TRIAL 8
+/* Odd, so that trials do not always fall on the same fragments of a message. */
+#define COPIES_IN_CYCLE 255
+
+static void copy(bool interleaved, void *to, const void *from, size_t length)
+{
+    if (interleaved)
+        runtime_copy_interleaved(to, from, length);
+    else
+        runtime_copy_long(to, from, length);
+}
+
+void runtime_takeover_copy_long(struct runtime_takeover *takeover, void *to, const void *from,
+                                size_t length)
+{
+    unsigned turn = takeover->turn;
+    takeover->turn = (turn + 1) % COPIES_IN_CYCLE;
+    if (turn >= COPIES_IN_TRIAL) {
+        copy(takeover->interleaved, to, from, length);
+        return;
+    }
+
+    /* In the order ABBA BAAB, so that neither way gains from a trend. */
+    bool interleaved = __builtin_parity(turn);
+    uint64_t start = runtime_now();
+    copy(interleaved, to, from, length);
+    takeover->costs[interleaved] += (runtime_now() - start) * MIB / length;
+    if (turn + 1 == COPIES_IN_TRIAL) {
+        takeover->interleaved = 8 * takeover->costs[true] < 7 * takeover->costs[false];
+        takeover->costs[false] = takeover->costs[true] = 0;
+    }
+}

@@ -1,0 +1,32 @@
+/*
+ * Copying out of memory that another core has just written: the other end of runtime/handover.h.
+ *
+ * From a distant core, lines come a fifth sooner if several parts are copied at once. From one that
+ * shares a cache, that is a little slower. So now and then some copies are made each way, and
+ * timed.
+ */
+#pragma once
+
+#include "runtime/copy.h"
+
+/* Fewer bytes are always copied in one run. */
+#define RUNTIME_TAKEOVER_MIN (12 * KIB)
+
+/* One for each writer. All zero when new. */
+struct runtime_takeover {
+    bool interleaved;
+    unsigned turn;
+    uint64_t costs[2]; /* in the trial under way: of one run, and of several */
+};
+
+void runtime_takeover_copy_long(struct runtime_takeover *takeover, void *to, const void *from,
+                                size_t length);
+
+static inline void runtime_takeover_copy(struct runtime_takeover *takeover, void *to,
+                                         const void *from, size_t length)
+{
+    if (length < RUNTIME_TAKEOVER_MIN)
+        runtime_copy(to, from, length);
+    else
+        runtime_takeover_copy_long(takeover, to, from, length);
+}
