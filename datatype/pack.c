@@ -7,6 +7,8 @@
 
 /* Small enough to stay in the first-level cache between being packed and unpacked. */
 #define BOUNCE_BYTES (8 * KIB)
+/* Every second run is fetched this far ahead, which covers each line up to a stride of 32 bytes. */
+#define RUNS_AHEAD 32
 
 enum direction {
     PACK,
@@ -18,13 +20,25 @@ struct strided {
     const char *from;
     ptrdiff_t to_stride, from_stride;
     size_t count;
+    enum direction direction;
 };
 
 /* Callers give a constant `length`, which turns each memcpy into a load and a store. */
 static ALWAYS_INLINE void copy_exact(struct strided copy, size_t length)
 {
+    const char *typed = copy.direction == PACK ? copy.from : copy.to;
+    ptrdiff_t stride = copy.direction == PACK ? copy.from_stride : copy.to_stride;
+    ptrdiff_t i = 0, count = (ptrdiff_t)copy.count;
+    for (; i + RUNS_AHEAD + 8 <= count; i += 8) {
 #pragma GCC unroll 8
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)copy.count; i++)
+        for (ptrdiff_t j = 0; j < 8; j++) {
+            if (j % 2 == 0)
+                __builtin_prefetch(typed + (i + j + RUNS_AHEAD) * stride);
+            memcpy(copy.to + (i + j) * copy.to_stride, copy.from + (i + j) * copy.from_stride, length);
+        }
+    }
+#pragma GCC unroll 8
+    for (; i < count; i++)
         memcpy(copy.to + i * copy.to_stride, copy.from + i * copy.from_stride, length);
 }
 
@@ -70,9 +84,9 @@ static ALWAYS_INLINE void move_runs(enum direction direction, struct datatype_ru
     char *typed = (char *)runs.start;
     ptrdiff_t length = (ptrdiff_t)runs.length;
     if (direction == PACK)
-        copy_strided((struct strided){packed, typed, length, runs.stride, runs.count}, runs.length);
+        copy_strided((struct strided){packed, typed, length, runs.stride, runs.count, PACK}, runs.length);
     else
-        copy_strided((struct strided){typed, packed, runs.stride, length, runs.count}, runs.length);
+        copy_strided((struct strided){typed, packed, runs.stride, length, runs.count, UNPACK}, runs.length);
 }
 
 static ALWAYS_INLINE void move_bytes(enum direction direction, char *typed, char *packed,
