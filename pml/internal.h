@@ -174,22 +174,16 @@ static inline void pml_wake_sleepers(void)
         runtime_wait_wake();
 }
 
-/* `transfer` is the request's, or a copy of it. */
-static ALWAYS_INLINE void pml_request_hold_untracked(struct pml_request *request,
-                                                     const struct pml_transfer *transfer)
+/* The request outlives the call that starts it. */
+static inline void pml_request_hold(struct pml_request *request)
 {
-    request->complete = false;
+    const struct pml_transfer *transfer = &request->transfer;
+    request->complete = request->bare = false;
     request->call = runtime_lock.call;
     request->use = NULL;
     pml_comm_retain(transfer->comm);
     datatype_retain(transfer->type);
-}
-
-/* The request outlives the call that starts it. */
-static inline void pml_request_hold(struct pml_request *request)
-{
-    pml_request_hold_untracked(request, &request->transfer);
-    if (unlikely(pml_transfer_length(&request->transfer) >= memory_in_use_threshold))
+    if (unlikely(pml_transfer_length(transfer) >= memory_in_use_threshold))
         pml_request_track(request);
 }
 
@@ -209,12 +203,14 @@ static inline void pml_request_complete(struct pml_request *request)
         request->complete = true;
 }
 
-/* Ends a held request, which is in no queue by now. */
+/* Ends a held or bare request, which is in no queue by now. */
 static inline void pml_request_finish(struct pml_request *request)
 {
-    if (unlikely(request->use))
-        pml_request_untrack(request);
-    datatype_release(request->transfer.type);
-    pml_comm_release(request->transfer.comm);
+    if (!request->bare) {
+        if (unlikely(request->use))
+            pml_request_untrack(request);
+        datatype_release(request->transfer.type);
+        pml_comm_release(request->transfer.comm);
+    }
     pml_request_complete(request);
 }

@@ -99,7 +99,10 @@ enum status pml_receive(const struct pml_transfer *transfer, struct pml_status *
  */
 void pml_cancel(struct pml_request *request);
 
-/* The user gave the request up (MPI_Request_free): freeing its buffer is no longer an error. */
+/*
+ * The user gave the request up (MPI_Request_free): freeing its buffer is no longer an error. The
+ * caller may then give it an on_complete.
+ */
 void pml_disown(struct pml_request *request);
 
 /* The oldest unexpected message that matches, or NULL. Makes no progress. */

@@ -55,7 +55,7 @@ static ALWAYS_INLINE void pml_send_prepare(struct pml_request *request, const st
     request->complete = true;
     request->state = PML_SENT;
     request->is_send = true;
-    request->cancelling = false;
+    request->bare = request->cancelling = false;
     request->serial = peer->sent;
 }
 
@@ -73,13 +73,17 @@ static ALWAYS_INLINE void pml_send_bytes_start(struct pml_request *request,
         pml_send_start_slow(request);
 }
 
+/* The request has no on_complete, and the caller keeps the communicator until it is complete. */
 static ALWAYS_INLINE void pml_receive_bytes_start(struct pml_request *request,
                                                   const struct pml_transfer *bytes)
 {
     struct pml_queues *queues = &bytes->comm->queues[bytes->lane];
     request->transfer = *bytes;
-    if (likely(list_empty(&queues->arrivals) && bytes->count < memory_in_use_threshold)) {
-        pml_request_hold_untracked(request, bytes);
+    bool tracked = (bytes->flags & PML_USER_BUFFER) && bytes->count >= memory_in_use_threshold;
+    if (likely(list_empty(&queues->arrivals) && !tracked)) {
+        request->complete = false;
+        request->bare = true;
+        request->call = runtime_lock.call;
         pml_receive_post(request, queues, pml_key(bytes->rank, bytes->tag));
     } else {
         pml_receive_start(request);

@@ -245,15 +245,8 @@ static NOINLINE bool deliver_any(struct pml_peer *peer, const void *fragment, si
     return false;
 }
 
-/* Whether a copy of `length` bytes is all that the receive needs, so that nothing is called. */
-static ALWAYS_INLINE bool takes_only_a_copy(const struct pml_request *request, size_t length)
-{
-    const struct pml_transfer *transfer = &request->transfer;
-    return transfer->type == datatype_byte && length <= transfer->count &&
-           transfer->comm->references > 1 && !request->use && !request->on_complete;
-}
-
-/* The first part is deliver_any() for a tiny message that the oldest receive is waiting for. */
+/* The first part is deliver_any() for a tiny message that the oldest receive, a bare one, is
+ * waiting for. */
 bool pml_deliver(int from, const void *fragment, size_t length)
 {
     struct pml_peer *peer = &pml.peers[from];
@@ -264,13 +257,11 @@ bool pml_deliver(int from, const void *fragment, size_t length)
     struct pml_queues *queues = pml.queues[envelope->queue];
     uint64_t key = envelope->key;
     struct pml_request *request = match_front(queues, key);
-    if (unlikely(!request || !takes_only_a_copy(request, payload)))
+    if (unlikely(!request || !request->bare || payload > request->transfer.count))
         return deliver_any(peer, fragment, length);
 
     peer->received++;
     list_remove(&request->link.node);
-    request->transfer.comm->references--;
-    datatype_byte->references--;
     request->state = PML_RECEIVING;
     request->status = (struct pml_status){pml_key_source(key), pml_key_tag(key), .length = payload};
     request->complete = true;
@@ -302,6 +293,7 @@ enum status pml_receive(const struct pml_transfer *transfer, struct pml_status *
 {
     struct pml_request request;
     request.on_complete = NULL;
+    pml_comm_retain(transfer->comm);
     if (likely(transfer->type->contiguous)) {
         struct pml_transfer bytes = *transfer;
         bytes.buffer = pml_transfer_run(transfer, 0);
@@ -313,6 +305,7 @@ enum status pml_receive(const struct pml_transfer *transfer, struct pml_status *
         pml_receive_start(&request);
     }
     pml_wait(&request);
+    pml_comm_release(transfer->comm);
     *status = request.status;
     return status->truncated ? STATUS_TRUNCATED : STATUS_OK;
 }

@@ -56,6 +56,13 @@ void pml_request_untrack(struct pml_request *request)
 
 void pml_disown(struct pml_request *request)
 {
-    if (!request->complete)
-        pml_request_untrack(request);
+    if (request->complete)
+        return;
+    /* A bare receive would end without its on_complete, which the caller is about to set. */
+    if (request->bare) {
+        const char *call = request->call;
+        pml_request_hold(request);
+        request->call = call;
+    }
+    pml_request_untrack(request);
 }

@@ -56,6 +56,7 @@ struct pml_request {
     /* The rest is the PML's own, and needs no initial value. */
     uint8_t state; /* enum pml_state */
     bool is_send;
+    bool bare; /* a pending receive of plain bytes that holds no references, and is not tracked */
     bool cancelling; /* the receiver has yet to answer */
     bool asked_to_expose;
     bool exposed;     /* `region` is in use */

@@ -106,43 +106,49 @@ static inline void *ring_reserve(struct ring_writer *writer, size_t length)
     return ring_has_known_room(writer, length) ? ring_next_body(writer) : NULL;
 }
 
-static ALWAYS_INLINE void ring_take_line(const struct ring_writer *writer, uint64_t ahead)
+/*
+ * Asks for the lines from `first` to `last` bytes past `body`. Past the ring's end that is to no
+ * purpose, but also no harm.
+ */
+static ALWAYS_INLINE void ring_take_lines(const void *body, size_t first, size_t last)
 {
-    runtime_prefetch_for_write(
-        ring_header(writer->ring, (writer->position + ahead) & writer->mask));
+    for (size_t ahead = first; ahead <= last; ahead += CACHE_LINE)
+        runtime_prefetch_for_write((const char *)body + ahead);
 }
 
 /*
  * For a run of records. The reader's processor fetches ahead too, and may take a line back, so each
- * is asked for more than once. After a one-line record, the reader is about to poll the next.
+ * is asked for more than once. The reader is about to poll the line after this record.
  */
-static ALWAYS_INLINE void ring_take_lines_ahead(const struct ring_writer *writer, uint64_t span)
+static ALWAYS_INLINE void ring_take_lines_ahead(const void *body, size_t span)
 {
     if (span == CACHE_LINE) {
-        ring_take_line(writer, 2 * CACHE_LINE);
-        ring_take_line(writer, 4 * CACHE_LINE);
+        runtime_prefetch_for_write((const char *)body + 3 * span);
+        runtime_prefetch_for_write((const char *)body + 5 * span);
     } else if (span <= RING_FEW_LINES) {
-        for (uint64_t ahead = CACHE_LINE; ahead <= 3 * span; ahead += CACHE_LINE)
-            ring_take_line(writer, ahead);
+        ring_take_lines(body, span + CACHE_LINE, 4 * span);
     }
 }
 
-static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_t length)
+/* `body` is ring_next_body(). */
+static ALWAYS_INLINE void ring_publish(struct ring_writer *writer, void *body, unsigned kind,
+                                       size_t length)
 {
-    struct ring *ring = writer->ring;
-    uint64_t start = writer->position, end = start + ring_span(length), mask = writer->mask;
+    uint64_t start = writer->position, end = start + ring_span(length);
 
     writer->position = end;
-    if (end < writer->dirty_until)
-        atomic_store_explicit(ring_header(ring, end & mask), 0, memory_order_relaxed);
+    if (unlikely(end < writer->dirty_until))
+        atomic_store_explicit(ring_header(writer->ring, end & writer->mask), 0,
+                              memory_order_relaxed);
     if (length > RING_SHORT)
-        writer->dirty_until = end + mask + 1;
-    atomic_store_explicit(ring_header(ring, start & mask),
+        writer->dirty_until = end + writer->mask + 1;
+    atomic_store_explicit((_Atomic uint64_t *)body - 1,
                           ring_stamp(start) | (uint64_t)(length << 8 | kind) << 32,
                           memory_order_release);
-    if (!writer->answering)
-        ring_take_lines_ahead(writer, ring_span(length));
-    writer->answering = false;
+    if (writer->answering)
+        writer->answering = false;
+    else
+        ring_take_lines_ahead(body, ring_span(length));
 }
 
 /*
@@ -151,10 +157,10 @@ static inline void ring_publish(struct ring_writer *writer, unsigned kind, size_
  */
 static inline void ring_expect_answer(struct ring_writer *writer, size_t length)
 {
-    ring_take_line(writer, 0);
+    const void *body = ring_next_body(writer);
+    runtime_prefetch_for_write(body);
     if (unlikely(length > RING_SHORT))
-        for (uint64_t ahead = CACHE_LINE; ahead <= ring_span(length); ahead += CACHE_LINE)
-            ring_take_line(writer, ahead);
+        ring_take_lines(body, CACHE_LINE, ring_span(length));
     writer->answering = true;
 }
 

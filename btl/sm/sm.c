@@ -179,7 +179,7 @@ static bool sm_send(struct btl_endpoint *endpoint, uint64_t first, uint64_t seco
     runtime_copy_tiny(body + 2, data, length);
     body[0] = first;
     body[1] = second;
-    sm_publish_in_ring(peer, SM_LINE, 2 * sizeof *body + length);
+    sm_publish_in_ring(peer, body, SM_LINE, 2 * sizeof *body + length);
     return true;
 }
 

@@ -182,13 +182,13 @@ static inline void *sm_reserve_in_ring(struct sm_peer *peer, size_t length)
     return ring_next_body(&peer->out);
 }
 
-static inline void sm_publish_in_ring(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
+static ALWAYS_INLINE void sm_publish_in_ring(struct sm_peer *peer, void *body,
+                                             enum sm_record_kind kind, size_t length)
 {
-    struct ring *ring = peer->out.ring;
-    ring_publish(&peer->out, kind, length);
+    ring_publish(&peer->out, body, kind, length);
     /* Only the compiler is held back here. A reader that stops watching pays for the rest. */
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(!atomic_load_explicit(&ring->watched, memory_order_relaxed)))
+    if (unlikely(!atomic_load_explicit(&peer->out.ring->watched, memory_order_relaxed)))
         sm_call(peer);
 }
 
@@ -206,5 +206,5 @@ static inline void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, si
     if (peer->trays.reserved)
         sm_tray_publish(peer, kind, length);
     else
-        sm_publish_in_ring(peer, kind, length);
+        sm_publish_in_ring(peer, ring_next_body(&peer->out), kind, length);
 }

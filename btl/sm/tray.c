@@ -66,7 +66,7 @@ void *sm_tray_reserve(struct sm_peer *peer, size_t length)
     const struct sm_trays *trays = &peer->trays;
     if (!sm_reserve_in_ring(peer, sizeof(struct sm_tray_note)))
         return NULL;
-    ring_take_line(&peer->out, 0);
+    runtime_prefetch_for_write(ring_next_body(&peer->out));
     struct sm_tray top = trays->held[trays->count - 1];
     peer->handover.reused = length / 2 <= top.read;
     return tray_body(trays, top.number);
@@ -75,9 +75,10 @@ void *sm_tray_reserve(struct sm_peer *peer, size_t length)
 void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
 {
     struct sm_trays *trays = &peer->trays;
-    *(struct sm_tray_note *)ring_next_body(&peer->out) = (struct sm_tray_note){
+    struct sm_tray_note *note = ring_next_body(&peer->out);
+    *note = (struct sm_tray_note){
         .number = trays->held[--trays->count].number, .length = (uint32_t)length, .kind = kind};
-    sm_publish_in_ring(peer, SM_TRAY, sizeof(struct sm_tray_note));
+    sm_publish_in_ring(peer, note, SM_TRAY, sizeof *note);
     runtime_stats.sm_tray_bytes += length;
 }
 

@@ -51,7 +51,7 @@ UNIT_TEST(records_arrive_whole_and_old_payload_is_never_a_header)
         char *body = rand_r(&seed) % 2 ? ring_reserve(&writer, length) : NULL;
         if (body) {
             forge_headers(body, writer.position, length);
-            ring_publish(&writer, written % 256, length);
+            ring_publish(&writer, body, written % 256, length);
             lengths[written++ % ARRAY_LENGTH(lengths)] = length;
         } else if (ring_peek(&reader, &record)) {
             assert_true(read < written);
@@ -70,7 +70,7 @@ UNIT_TEST(a_waiting_writer_is_woken_once_when_room_returns)
 {
     writer.ring->writer_waits = true;
     while (ring_reserve(&writer, 8))
-        ring_publish(&writer, 0, 8);
+        ring_publish(&writer, ring_next_body(&writer), 0, 8);
 
     int wakes = 0;
     for (struct ring_record record; ring_peek(&reader, &record);) {
