@@ -34,7 +34,8 @@ static ALWAYS_INLINE void copy_exact(struct strided copy, size_t length)
         for (ptrdiff_t j = 0; j < 8; j++) {
             if (j % 2 == 0)
                 __builtin_prefetch(typed + (i + j + RUNS_AHEAD) * stride);
-            memcpy(copy.to + (i + j) * copy.to_stride, copy.from + (i + j) * copy.from_stride, length);
+            memcpy(copy.to + (i + j) * copy.to_stride, copy.from + (i + j) * copy.from_stride,
+                   length);
         }
     }
 #pragma GCC unroll 8
@@ -84,9 +85,11 @@ static ALWAYS_INLINE void move_runs(enum direction direction, struct datatype_ru
     char *typed = (char *)runs.start;
     ptrdiff_t length = (ptrdiff_t)runs.length;
     if (direction == PACK)
-        copy_strided((struct strided){packed, typed, length, runs.stride, runs.count, PACK}, runs.length);
+        copy_strided((struct strided){packed, typed, length, runs.stride, runs.count, PACK},
+                     runs.length);
     else
-        copy_strided((struct strided){typed, packed, runs.stride, length, runs.count, UNPACK}, runs.length);
+        copy_strided((struct strided){typed, packed, runs.stride, length, runs.count, UNPACK},
+                     runs.length);
 }
 
 static ALWAYS_INLINE void move_bytes(enum direction direction, char *typed, char *packed,

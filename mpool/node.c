@@ -99,14 +99,19 @@ enum status mpool_node_join(void)
     return STATUS_OK;
 }
 
-void *mpool_node_map(enum mpool_node_area area, size_t offset, size_t length, const char *what)
+void *mpool_node_try_map(enum mpool_node_area area, size_t offset, size_t length)
 {
     size_t page = (size_t)getpagesize();
     offset += page + area * size_round_up(MPOOL_NODE_SHARE * (size_t)runtime_job.local_size, page);
 
-    void *base = mpool_file_reserve(segment.fd, offset, length)
-                     ? mpool_file_map(segment.fd, offset, length, MAP_POPULATE)
-                     : NULL;
+    return mpool_file_reserve(segment.fd, offset, length)
+               ? mpool_file_map(segment.fd, offset, length, MAP_POPULATE)
+               : NULL;
+}
+
+void *mpool_node_map(enum mpool_node_area area, size_t offset, size_t length, const char *what)
+{
+    void *base = mpool_node_try_map(area, offset, length);
     if (!base)
         runtime_fatal("cannot get %zu bytes of shared memory for %s: %s; %s", length, what,
                       strerror(errno), advice(errno));

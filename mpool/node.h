@@ -25,3 +25,5 @@ enum status mpool_node_join(void);
  * if there is no memory. The caller unmaps it.
  */
 void *mpool_node_map(enum mpool_node_area area, size_t offset, size_t length, const char *what);
+/* The same, but NULL if there is no memory. */
+void *mpool_node_try_map(enum mpool_node_area area, size_t offset, size_t length);

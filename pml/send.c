@@ -31,8 +31,11 @@ static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t lengt
     size_t most = (endpoint->max_fragment - WIRE_LONG_HEADER) / CACHE_LINE * CACHE_LINE;
     if (!endpoint->overlap)
         return most;
-    return size_min(most, size_max(2 * endpoint->overlap,
-                                   size_round_up(length / FRAGMENTS_TO_OVERLAP + 1, CACHE_LINE)));
+    size_t step =
+        size_min(most, size_max(2 * endpoint->overlap, length / FRAGMENTS_TO_OVERLAP + 1));
+    /* Of equal size, so that a transport can send the answer in the same buffers. */
+    size_t count = length / step + (length % step != 0);
+    return count > 1 ? size_round_up((length + count - 1) / count, CACHE_LINE) : most;
 }
 
 static void load(const struct pml_request *request, size_t offset, void *bytes, size_t length)

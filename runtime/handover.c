@@ -9,6 +9,8 @@
 #define COPIES_BETWEEN_TRIALS 128
 /* An interrupt spoils one trial, but seldom this many in a row. */
 #define DISSENTS_TO_CHANGE 3
+/* Longer copies are parts of messages that outgrow a cache, and several runs read memory faster. */
+#define UNCACHED_SOURCE (32 * KIB)
 
 static int64_t nanoseconds_for(void (*copy)(void *, const void *, size_t), void *to,
                                const void *from, size_t length)
@@ -28,6 +30,8 @@ static bool trial_favours_streaming(char *to, const char *from, size_t length)
     int64_t streaming = nanoseconds_for(runtime_copy_streaming, to, from, half) - fixed;
     int64_t cached = nanoseconds_for(runtime_copy_long, to + half, from + half, length - half);
     /* The reader also pays for streaming, so it must win by a margin. */
+    if (length < 4 * KIB) /* too short to show a rate */
+        return 3 * cached > 2 * fixed;
     return 2 * cached > 3 * streaming && cached > fixed;
 }
 
@@ -39,6 +43,8 @@ void runtime_handover_copy_long(struct runtime_handover *handover, char *to, con
         if (handover->streaming) {
             runtime_copy_streaming(to, from, length);
             runtime_stats.sm_streamed_bytes += length;
+        } else if (length > UNCACHED_SOURCE) {
+            runtime_copy_interleaved(to, from, length);
         } else {
             runtime_copy_long(to, from, length);
         }

@@ -11,7 +11,7 @@
 #include "runtime/copy.h"
 
 /* Fewer bytes always go by ordinary stores. */
-#define RUNTIME_HANDOVER_MIN (4 * KIB)
+#define RUNTIME_HANDOVER_MIN (2 * KIB)
 
 /* One for each reader. All zero when new. */
 struct runtime_handover {

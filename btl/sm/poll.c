@@ -50,14 +50,23 @@ static void fetch_ahead(struct ring_record record)
         __builtin_prefetch((const char *)record.body + at);
 }
 
-bool sm_receive(struct sm_peer *peer, struct ring_record record)
+/* These two return what a btl_deliver_fn does. */
+
+static bool dispatch(struct sm_peer *peer, struct ring_record record)
 {
-    if (record.kind == SM_TRAY)
-        return sm_tray_receive(peer, record.body);
     fetch_ahead(record);
     if (record.kind == SM_INVITE || record.kind == SM_CHUNK)
         return sm_get_receive(peer, &record);
     return sm.deliver(peer->endpoint.peer, record.body, record.length);
+}
+
+static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
+{
+    if (record.kind != SM_TRAY)
+        return dispatch(peer, record);
+    bool enough = dispatch(peer, sm_tray_open(peer, record.body));
+    sm_tray_keep(peer, record.body);
+    return enough;
 }
 
 /* Takes records until the ring is empty or its room is due to be returned. */
@@ -78,7 +87,7 @@ static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
             more = !sm.deliver(peer->endpoint.peer, record.body, record.length);
             ring_consume(&reader, RING_SHORT);
         } else {
-            more = !sm_receive(peer, record);
+            more = !receive(peer, record);
             ring_consume(&reader, record.length);
         }
         more = more && !ring_room_is_due(&reader);

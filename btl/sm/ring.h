@@ -22,8 +22,6 @@
 #define RING_HEADER sizeof(uint64_t)
 /* The longest body of a one-line record. */
 #define RING_SHORT (CACHE_LINE - RING_HEADER)
-/* Up to this span, it pays to ask for each line of a record before it is written. */
-#define RING_FEW_LINES (6 * CACHE_LINE)
 /* Processors fetch lines in pairs, so words with different writers keep this far apart. */
 #define RING_APART (2 * CACHE_LINE)
 
@@ -125,8 +123,8 @@ static ALWAYS_INLINE void ring_take_lines_ahead(const void *body, size_t span)
     if (span == CACHE_LINE) {
         runtime_prefetch_for_write((const char *)body + 3 * span);
         runtime_prefetch_for_write((const char *)body + 5 * span);
-    } else if (span <= RING_FEW_LINES) {
-        ring_take_lines(body, span + CACHE_LINE, 4 * span);
+    } else if (span <= 10 * CACHE_LINE) {
+        ring_take_lines(body, span + CACHE_LINE, span + size_min(3 * span, KIB));
     }
 }
 

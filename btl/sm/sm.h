@@ -63,11 +63,11 @@ enum sm_access {
 #define SM_RING_MAX MIB
 #define SM_TRAY_MAX (32 * KIB)
 /* For a shorter record, a tray saves less than it costs to find it. */
-#define SM_LONG (RING_FEW_LINES - RING_HEADER + 1)
+#define SM_LONG (6 * CACHE_LINE)
 
 struct sm_trays {
     char *memory; /* NULL until the pair has trays */
-    unsigned long_records;
+    uint64_t long_records;
     bool reserved; /* the record being written is on the last one held */
     unsigned count;
     struct sm_tray {
@@ -126,13 +126,12 @@ extern HIDDEN struct sm_state sm;
 /* sm.c */
 struct sm_peer *sm_peer_for(int local_rank);
 void sm_map_incoming(struct sm_peer *peer);
-char *sm_map_trays(const struct sm_peer *peer);
+/* With no memory, ends the job if they are `needed`, and else returns NULL. */
+char *sm_map_trays(const struct sm_peer *peer, bool needed);
 void *sm_reserve_slow(struct sm_peer *peer, size_t length);
 
 /* poll.c */
 void sm_call(struct sm_peer *peer);
-/* Returns what a btl_deliver_fn does. */
-bool sm_receive(struct sm_peer *peer, struct ring_record record);
 bool sm_poll(void);
 int sm_arm(void);
 
@@ -142,7 +141,9 @@ size_t sm_trays_footprint(void);
 bool sm_tray_is_held(struct sm_peer *peer, size_t length);
 void *sm_tray_reserve(struct sm_peer *peer, size_t length);
 void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length);
-bool sm_tray_receive(struct sm_peer *peer, const struct sm_tray_note *note);
+/* The record on a tray that has come. The tray is this rank's once that has been read. */
+struct ring_record sm_tray_open(struct sm_peer *peer, const struct sm_tray_note *note);
+void sm_tray_keep(struct sm_peer *peer, const struct sm_tray_note *note);
 
 /* get.c */
 void sm_get(struct btl_endpoint *endpoint, struct btl_copy *copy);

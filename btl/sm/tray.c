@@ -39,10 +39,13 @@ static char *tray_body(const struct sm_trays *trays, unsigned number)
     return trays->memory + number * tray_size() + RING_HEADER;
 }
 
-static COLD void start(struct sm_peer *peer)
+/* A rank that has been sent one cannot do without them. */
+static COLD void start(struct sm_peer *peer, bool needed)
 {
     struct sm_trays *trays = &peer->trays;
-    trays->memory = sm_map_trays(peer);
+    trays->memory = sm_map_trays(peer, needed);
+    if (!trays->memory)
+        return;
     unsigned half = trays_of_a_pair() / 2;
     unsigned first = peer->shared < sm.own ? half : 0;
     for (trays->count = 0; trays->count < half; trays->count++)
@@ -53,10 +56,10 @@ bool sm_tray_is_held(struct sm_peer *peer, size_t length)
 {
     static unsigned pairs_started;
     struct sm_trays *trays = &peer->trays;
-    if (unlikely(!trays->memory) && pairs_started < MAX_PAIRS_STARTED &&
-        ++trays->long_records == RECORDS_TO_START) {
+    if (++trays->long_records == RECORDS_TO_START && !trays->memory &&
+        pairs_started < MAX_PAIRS_STARTED) {
         pairs_started++;
-        start(peer);
+        start(peer, false);
     }
     return trays->count > 0 && RING_HEADER + length <= tray_size();
 }
@@ -82,15 +85,15 @@ void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t leng
     runtime_stats.sm_tray_bytes += length;
 }
 
-bool sm_tray_receive(struct sm_peer *peer, const struct sm_tray_note *note)
+struct ring_record sm_tray_open(struct sm_peer *peer, const struct sm_tray_note *note)
+{
+    if (unlikely(!peer->trays.memory))
+        start(peer, true);
+    return (struct ring_record){note->kind, note->length, tray_body(&peer->trays, note->number)};
+}
+
+void sm_tray_keep(struct sm_peer *peer, const struct sm_tray_note *note)
 {
     struct sm_trays *trays = &peer->trays;
-    if (unlikely(!trays->memory))
-        start(peer);
-
-    struct ring_record carried = {note->kind, note->length, tray_body(trays, note->number)};
-    bool enough = sm_receive(peer, carried);
-    /* Not before: receiving may send. */
     trays->held[trays->count++] = (struct sm_tray){.number = note->number, .read = note->length};
-    return enough;
 }

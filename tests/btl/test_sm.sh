@@ -69,3 +69,34 @@ test_no_wake_up_is_lost_with_or_without_membarrier() {
         mpirun -n 12 --mca mpi_deadlock abort ${refusal:+prog_refuse $refusal} prog_dozing
     done
 }
+
+test_answers_travel_on_trays() {
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays answers
+    expect_status 0
+    expect_counter 0 sm_tray_bytes '> 3800000'
+    expect_counter 1 sm_tray_bytes '> 3800000'
+}
+
+test_a_one_way_stream_goes_on_when_its_trays_run_out() {
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays one-way
+    expect_status 0
+    expect_counter 0 sm_tray_bytes '> 0'
+    expect_counter 0 sm_tray_bytes '< 600000'
+}
+
+test_trays_keep_their_bytes_in_traffic_both_ways() {
+    local ranks
+    for ranks in 2 3 12; do
+        run mpirun -n "$ranks" --mca mpi_show_stats 1 prog_trays mixed
+        expect_status 0
+        expect_counter 1 sm_tray_bytes '> 0'
+    done
+}
+
+test_a_pair_with_no_memory_for_trays_does_without() {
+    # The segment is a sparse file. In KiB, this is past the rings' end and before the trays'.
+    ulimit -f 5000
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays answers
+    expect_status 0
+    expect_counter 0 sm_tray_bytes '== 0'
+}

@@ -2,7 +2,8 @@
 #include "tests/runtime/unit.h"
 
 enum {
-    ROOM = 3 * RUNTIME_HANDOVER_MIN
+    LONGEST = 40 * KIB,
+    ROOM = LONGEST + 2 * CACHE_LINE
 };
 
 static void assert_copies_exactly(struct runtime_handover handover)
@@ -11,7 +12,7 @@ static void assert_copies_exactly(struct runtime_handover handover)
     for (size_t i = 0; i < ROOM; i++)
         from[i] = (char)(i % 251 + 1);
 
-    for (size_t length = 0; length < 2 * RUNTIME_HANDOVER_MIN; length += 1 + length / 50) {
+    for (size_t length = 0; length < LONGEST; length += 1 + length / 50) {
         for (size_t offset = 0; offset <= CACHE_LINE; offset += 7) {
             struct runtime_handover state = handover;
             memset(to, 0, ROOM);
@@ -27,6 +28,7 @@ UNIT_TEST(each_way_copies_the_bytes_and_no_others)
     assert_copies_exactly((struct runtime_handover){.until_trial = 1});
     assert_copies_exactly((struct runtime_handover){.until_trial = 1, .streaming = true});
     assert_copies_exactly((struct runtime_handover){.until_trial = 0});
+    assert_copies_exactly((struct runtime_handover){.reused = true});
 }
 
 int main(void)

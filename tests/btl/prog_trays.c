@@ -1,0 +1,94 @@
+/*
+ * prog_trays PATTERN: long messages, every byte of which is checked.
+ *
+ *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
+ *   one-way   rank 0 sends as many, and rank 1 nothing
+ *   mixed     every pair trades bursts of all lengths, both ways at once, and some come unexpected
+ */
+#include "mpi/p2p.h"
+
+enum {
+    ROUNDS = 200,
+    LENGTH = 20000,
+    LONGEST_BURST = 40
+};
+
+static void send_pattern(unsigned seed)
+{
+    unsigned char *out = pattern_create(seed, LENGTH);
+    MPI_Send(out, LENGTH, MPI_BYTE, next, 0, WORLD);
+    free(out);
+}
+
+static void receive_pattern(unsigned seed)
+{
+    static unsigned char in[LENGTH];
+    MPI_Recv(in, LENGTH, MPI_BYTE, next, 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK(pattern_holds(in, seed, LENGTH));
+}
+
+static void take_turns(bool answers)
+{
+    for (unsigned turn = 0; turn < 2 * ROUNDS; turn += answers ? 1 : 2) {
+        if ((int)turn % 2 == rank)
+            send_pattern(turn);
+        else
+            receive_pattern(turn);
+    }
+}
+
+/* Both ends of a pair work these out alike. */
+static int burst_of(int round, int from)
+{
+    return 1 + (round * 7 + from * 13) % LONGEST_BURST;
+}
+
+static int length_of(unsigned seed)
+{
+    int bits = 8 + rand_r(&seed) % 10;
+    return (1 << bits) + (rand_r(&seed) % 3 ? rand_r(&seed) % (1 << bits) : rand_r(&seed) % 3 - 1);
+}
+
+static unsigned seed_of(int round, int from, int position)
+{
+    return (unsigned)((round * size + from) * LONGEST_BURST + position);
+}
+
+static void trade(int round, int to, int from)
+{
+    MPI_Request requests[LONGEST_BURST];
+    unsigned char *out[LONGEST_BURST];
+    int burst = burst_of(round, rank);
+    for (int i = 0; i < burst; i++) {
+        unsigned seed = seed_of(round, rank, i);
+        out[i] = pattern_create(seed, (size_t)length_of(seed));
+        MPI_Isend(out[i], length_of(seed), MPI_BYTE, to, i, WORLD, &requests[i]);
+    }
+    for (int i = burst_of(round, from) - 1; i >= 0; i--) {
+        int position = round % 2 ? i : burst_of(round, from) - 1 - i;
+        unsigned seed = seed_of(round, from, position);
+        unsigned char *in = calloc((size_t)length_of(seed), 1);
+        MPI_Recv(in, length_of(seed), MPI_BYTE, from, position, WORLD, MPI_STATUS_IGNORE);
+        CHECK(pattern_holds(in, seed, (size_t)length_of(seed)));
+        free(in);
+    }
+    MPI_Waitall(burst, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < burst; i++)
+        free(out[i]);
+}
+
+int main(int argc, char **argv)
+{
+    CHECK_EQ(argc, 2);
+    start_job(MPI_THREAD_SINGLE);
+    if (strcmp(argv[1], "mixed") == 0) {
+        for (int round = 0; round < (size == 2 ? ROUNDS : 3 * (size - 1)); round++) {
+            int distance = 1 + round % (size - 1);
+            trade(round, (rank + distance) % size, (rank + size - distance) % size);
+        }
+    } else {
+        take_turns(strcmp(argv[1], "answers") == 0);
+    }
+    MPI_Finalize();
+    return 0;
+}

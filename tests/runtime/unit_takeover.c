@@ -1,0 +1,54 @@
+#include "runtime/takeover.h"
+#include "tests/runtime/unit.h"
+
+enum {
+    ROOM = 3 * RUNTIME_TAKEOVER_MIN
+};
+
+UNIT_TEST(each_way_copies_the_bytes_and_no_others)
+{
+    static char from[ROOM], to[ROOM], expected[ROOM];
+    for (size_t i = 0; i < ROOM; i++)
+        from[i] = (char)(i % 251 + 1);
+
+    /* Every remainder of four lines, on both sides of the shortest length that is interleaved. */
+    for (size_t length = RUNTIME_TAKEOVER_MIN - 2; length < RUNTIME_TAKEOVER_MIN + 300; length++) {
+        for (size_t offset = 0; offset <= CACHE_LINE; offset += 1 + offset / 2) {
+            for (unsigned way = 0; way < 4; way++) {
+                /* Two turns of a trial, and then each outcome. */
+                struct runtime_takeover takeover = {.interleaved = way == 3,
+                                                    .turn = way < 2 ? way : 100};
+                memset(to, 0, ROOM);
+                memcpy((char *)memset(expected, 0, ROOM) + offset, from + 3, length);
+                runtime_takeover_copy(&takeover, to + offset, from + 3, length);
+                assert_int_equal(memcmp(to, expected, ROOM), 0);
+            }
+        }
+    }
+}
+
+/* The last copy of a trial adds far less than these costs. */
+static bool interleaves_after(uint64_t one_run, uint64_t several_runs)
+{
+    static char from[ROOM], to[ROOM];
+    struct runtime_takeover takeover = {.turn = 7, .costs = {one_run << 48, several_runs << 48}};
+    runtime_takeover_copy(&takeover, to, from, ROOM);
+    assert_int_equal(takeover.costs[0] + takeover.costs[1], 0);
+    return takeover.interleaved;
+}
+
+UNIT_TEST(interleaving_is_chosen_only_if_it_wins_clearly)
+{
+    assert_true(interleaves_after(100, 80));
+    assert_false(interleaves_after(100, 95));
+    assert_false(interleaves_after(80, 100));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_way_copies_the_bytes_and_no_others),
+        cmocka_unit_test(interleaving_is_chosen_only_if_it_wins_clearly),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
