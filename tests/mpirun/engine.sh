@@ -16,11 +16,13 @@ check_handover() {
 
     mkdir 'a dir'
     echo input >input
+    # Rank 0 must read its input: orterun's daemon may crash if some comes for a rank that has ended.
     A='$a "b' run mpirun "$@" -x A -genv B "; it's" --mca btl sm,self \
-        -n 1 printf '[%s]' "${awkward_arguments[@]}" $'\n' : \
+        -n 1 sh -c 'cat >got; printf "[%s]" "$@"' sh "${awkward_arguments[@]}" $'\n' : \
         -n 2 -wdir 'a dir' -env C own sh -c 'echo "$A|$B|$C|$PINION_MCA_btl|$(cat)" >>seen' <input
     expect_status 0
     expect_equal "$(<stdout)" "$(printf '[%s]' "${awkward_arguments[@]}" $'\n')"
+    expect_lines got input
     expect_lines 'a dir/seen' "\$a \"b|; it's|own|sm,self|"{,}
 
     run mpirun "$@" -n 1 absent
