@@ -64,17 +64,18 @@ static inline void call_leave(const struct call *call)
         runtime_lock_release();
 }
 
-/* For the few functions that the standard allows before MPI_Init and after MPI_Finalize. */
-#define ENTER_ANY_TIME(variable) \
-    struct call variable __attribute__((cleanup(call_leave))) = call_enter(__func__)
-
-#define ENTER(variable) ENTER_AS(variable, __func__)
+#define ENTER_ANY_TIME_AS(variable, name) \
+    struct call variable __attribute__((cleanup(call_leave))) = call_enter(name)
 
 /* For a part of the entry point `name`. */
 #define ENTER_AS(variable, name)                                                            \
-    struct call variable __attribute__((cleanup(call_leave))) = call_enter(name);           \
+    ENTER_ANY_TIME_AS(variable, name);                                                      \
     if (unlikely(atomic_load_explicit(&call_phase, memory_order_relaxed) != PHASE_RUNNING)) \
     return call_fail_phase(&(variable))
+
+#define ENTER(variable) ENTER_AS(variable, __func__)
+/* For the few functions that the standard allows before MPI_Init and after MPI_Finalize. */
+#define ENTER_ANY_TIME(variable) ENTER_ANY_TIME_AS(variable, __func__)
 
 static ALWAYS_INLINE bool check_pointer(struct call *call, const void *pointer,
                                         const char *argument)

@@ -41,29 +41,19 @@ static bool check_handles(struct call *call, struct request_set set, int first)
     return true;
 }
 
-/* For a complete request. */
-static ALWAYS_INLINE bool ends_plainly(const struct request *request)
-{
-    return likely(!request->kind) && likely(!request->pml.status.cancelled) &&
-           likely(!request->pml.status.truncated);
-}
-
-static ALWAYS_INLINE void finish_plainly(struct request *request, MPI_Request *handle,
-                                         MPI_Status *status)
-{
-    if (status != MPI_STATUS_IGNORE)
-        status_set(status, request->receives ? &request->pml.status : &STATUS_OF_NOTHING);
-    request_end_plain(request, handle);
-}
-
+/* For a complete request. Plain ones that went well take the short way. */
 static ALWAYS_INLINE int finish(struct call *call, enum mode mode, struct request *request,
                                 MPI_Request *handle, MPI_Status *status)
 {
     if (mode == PEEK)
         return request_report(call, request, status);
-    if (unlikely(!ends_plainly(request)))
+    const struct pml_status *result = &request->pml.status;
+    if (unlikely(request->kind) || unlikely(result->cancelled) || unlikely(result->truncated))
         return request_retire(call, request, handle, status);
-    finish_plainly(request, handle, status);
+
+    if (status != MPI_STATUS_IGNORE)
+        status_set(status, request->receives ? result : &STATUS_OF_NOTHING);
+    request_end_plain(request, handle);
     return MPI_SUCCESS;
 }
 
@@ -134,15 +124,31 @@ int PMPI_Request_get_status(MPI_Request request, int *flag, MPI_Status *status)
 /* ---- All ---- */
 
 /*
- * Waits for each in turn, so the cost is linear in whatever order they complete. The handles
- * ahead are checked only before the first wait, which a bad one must not be left behind.
+ * Returns false, with the error raised, if one of the handles from `next` on is bad: that must not
+ * be left behind a wait. They are checked once, and not while polls bring what is needed.
  */
-static int finish_all(struct call *call, enum mode mode, struct request_set set, int first,
-                      MPI_Status *statuses)
+static NOINLINE bool wait_in_set(struct call *call, struct request *request, struct request_set set,
+                                 int next, bool *checked)
+{
+    if (!*checked) {
+        pml_progress();
+        if (request->pml.complete)
+            return true;
+        *checked = true;
+        if (!check_handles(call, set, next))
+            return false;
+    }
+    request_wait(request);
+    return true;
+}
+
+/* Waits for each in turn, so the cost is linear in whatever order they complete. */
+static ALWAYS_INLINE int finish_all(struct call *call, enum mode mode, struct request_set set,
+                                    MPI_Status *statuses)
 {
     int outcome = MPI_SUCCESS;
     bool checked = false;
-    for (int i = first; i < set.count; i++) {
+    for (int i = 0; i < set.count; i++) {
         struct request *request = find_active(set.handles[i]);
         int error = MPI_SUCCESS;
         if (unlikely(!request)) {
@@ -150,12 +156,9 @@ static int finish_all(struct call *call, enum mode mode, struct request_set set,
                 return call->error;
             status_set_empty(status_at(statuses, i));
         } else {
-            if (unlikely(!request->pml.complete)) {
-                if (!checked && !check_handles(call, set, i + 1))
-                    return call->error;
-                checked = true;
-                request_wait(request);
-            }
+            if (unlikely(!request->pml.complete) &&
+                !wait_in_set(call, request, set, i + 1, &checked))
+                return call->error;
             error = finish(call, mode, request, &set.handles[i], status_at(statuses, i));
         }
         if (unlikely(error | outcome))
@@ -184,22 +187,7 @@ static int test_all(struct call *call, enum mode mode, struct request_set set, i
         pml_progress();
         *flag = all_complete(set);
     }
-    return *flag ? finish_all(call, mode, set, 0, statuses) : MPI_SUCCESS;
-}
-
-/* The short way through the front of a set. Returns how many requests it has ended. */
-static int finish_plain_ones(struct request_set set, MPI_Status *statuses)
-{
-    int i = 0;
-    for (; i < set.count; i++) {
-        struct request *request = find_active(set.handles[i]);
-        if (unlikely(!request) ||
-            unlikely(!request->pml.complete && !pml_wait_briefly(&request->pml)) ||
-            !ends_plainly(request))
-            break;
-        finish_plainly(request, &set.handles[i], status_at(statuses, i));
-    }
-    return i;
+    return *flag ? finish_all(call, mode, set, statuses) : MPI_SUCCESS;
 }
 
 ALIAS(MPI_Waitall);
@@ -207,10 +195,7 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     ENTER(call);
     struct request_set set = {count, requests};
-    if (!check_set(&call, set))
-        return call.error;
-    int ended = finish_plain_ones(set, statuses);
-    return ended == count ? MPI_SUCCESS : finish_all(&call, WAIT, set, ended, statuses);
+    return check_set(&call, set) ? finish_all(&call, WAIT, set, statuses) : call.error;
 }
 
 ALIAS(MPI_Testall);

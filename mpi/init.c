@@ -117,7 +117,6 @@ int PMPI_Finalize(void)
         coll_begin(&schedule, &comm_resolve(&call, MPI_COMM_WORLD)->coll);
         coll_barrier(&schedule);
         coll_end(&schedule);
-        pml_progress();
         pml_drain();
     }
 

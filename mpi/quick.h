@@ -61,12 +61,9 @@ static ALWAYS_INLINE struct pml_transfer quick_enter(const char *name, const str
 static ALWAYS_INLINE bool quick_begin(const char *name, struct transfer_arguments given,
                                       enum transfer_direction direction, MPI_Request *handle)
 {
-    if (unlikely(!handle))
-        return false;
-    if (unlikely(!request_spares))
-        return false;
+    /* First, since only this shows that no other thread is at the library's state. */
     struct comm *comm = quick_check(given, direction);
-    if (unlikely(!comm))
+    if (unlikely(!comm) || unlikely(!handle) || unlikely(!request_spares))
         return false;
     struct pml_transfer bytes = quick_enter(name, comm, given, PML_USER_BUFFER);
     struct request *request = request_take_spare(comm, direction == TRANSFER_RECEIVE, handle);

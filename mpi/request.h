@@ -1,7 +1,7 @@
 /*
  * The object behind an MPI_Request. Callers hold the library's lock.
  *
- * A plain send or receive is a bare `struct request`. Every other kind embeds one as its first
+ * A plain send or receive is just a `struct request`. Every other kind embeds one as its first
  * member, and has a `struct request_kind`.
  */
 #pragma once

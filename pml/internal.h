@@ -1,5 +1,5 @@
 /*
- * What the PML's own files share.
+ * What the PML's own files share. Layers above see it through quick.h, and use none of it.
  *
  *   start.c       start-up, peers, and the table of contexts
  *   quick.h       the common ways to start a transfer, inline
@@ -153,18 +153,23 @@ static inline char *pml_transfer_run(const struct pml_transfer *transfer, size_t
     return (char *)((uintptr_t)datatype_run_start(transfer->type, transfer->buffer) + offset);
 }
 
-/* Stores arriving bytes in a receive's buffer, and drops those that lie past its end. */
-static inline void pml_store(const struct pml_request *request, struct pml_peer *from,
+/*
+ * Stores arriving bytes in a receive's buffer, and drops those that lie past its end. `takeover` is
+ * for the fragments of a long message, and else NULL.
+ */
+static inline void pml_store(const struct pml_request *request, struct runtime_takeover *takeover,
                              size_t offset, const void *bytes, size_t length)
 {
     const struct pml_transfer *transfer = &request->transfer;
     if (offset >= request->status.length)
         return;
     length = size_min(length, request->status.length - offset);
-    if (likely(transfer->type->contiguous))
-        runtime_takeover_copy(&from->takeover, pml_transfer_run(transfer, offset), bytes, length);
-    else
+    if (unlikely(!transfer->type->contiguous))
         datatype_unpack(transfer->type, transfer->buffer, offset, bytes, length);
+    else if (takeover)
+        runtime_takeover_copy(takeover, pml_transfer_run(transfer, offset), bytes, length);
+    else
+        runtime_copy(pml_transfer_run(transfer, offset), bytes, length);
 }
 
 /* After making work that a sleeping thread of this rank is not armed for, or is waiting for. */

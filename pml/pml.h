@@ -3,7 +3,7 @@
  *
  * Callers hold the library's lock and have checked their arguments. They own each request's
  * memory, and keep it in place until the request is complete. A pending request holds references
- * to its communicator and its datatype.
+ * to its communicator and its datatype, except as quick.h says.
  */
 #pragma once
 
@@ -18,7 +18,8 @@ enum {
 
 /* Opens the transports and exchanges addresses. Collective over the job. */
 enum status pml_start(void);
-/* Makes progress until nothing is left to send, for MPI_Finalize. */
+/* For MPI_Finalize: takes in all that has come, and makes progress until nothing is left to send.
+ */
 void pml_drain(void);
 
 /* ---- Communicators ---- */
@@ -128,9 +129,6 @@ void pml_poll_until(bool (*done)(void *argument), void *argument);
 /* For the deadlock report: the wait is for a message with this envelope. */
 struct pml_message *pml_probe_wait(struct pml_comm *comm, enum pml_lane lane, int rank, int tag,
                                    struct pml_status *status);
-
-/* Only the spinning, so it returns within microseconds of the last event. True if it completed. */
-bool pml_wait_briefly(struct pml_request *request);
 
 void pml_wait_pending(struct pml_request *request);
 

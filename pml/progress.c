@@ -8,6 +8,8 @@
 
 /* Some microseconds: longer than a neighbour takes to answer, far shorter than a time slice. */
 #define SPINS 400
+/* A caller that only tests gives its core away after this many tests that found nothing. */
+#define TESTS_TO_YIELD 1000
 #define YIELD_NANOSECONDS 2000000
 /* A sleeper wakes this often, to take part in the search for a deadlock. */
 #define TICK_MILLISECONDS 400
@@ -60,7 +62,7 @@ void pml_progress(void)
         fruitless = 0;
         if (unlikely(runtime_lock_wanted()))
             runtime_lock_yield();
-    } else if (should_give_way() || ++fruitless % SPINS == 0) {
+    } else if (should_give_way() || ++fruitless % TESTS_TO_YIELD == 0) {
         runtime_lock_yield();
     }
 }
@@ -148,13 +150,6 @@ void pml_wait_pending(struct pml_request *request)
     wait_for((struct pml_waiter){.done = request_complete, .argument = request});
 }
 
-bool pml_wait_briefly(struct pml_request *request)
-{
-    while (!request->complete && spin() && likely(!runtime_lock_wanted()))
-        continue;
-    return request->complete;
-}
-
 static bool probe_matches(void *argument)
 {
     const struct pml_transfer *probe = argument;
@@ -178,5 +173,8 @@ static bool nothing_to_send(void *unused)
 
 void pml_drain(void)
 {
+    /* One poll may stop short of the end of a ring. */
+    while (step())
+        continue;
     pml_poll_until(nothing_to_send, NULL);
 }

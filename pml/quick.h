@@ -22,7 +22,7 @@ static inline struct wire_envelope pml_envelope(enum wire_kind kind, const struc
                                   pml_key(comm->rank, tag)};
 }
 
-/* What pml_send_now() does. */
+/* Sends a whole message in one fragment, if it is short, nothing is queued and there is room. */
 static ALWAYS_INLINE bool pml_send_direct(struct pml_peer *peer, struct wire_envelope envelope,
                                           const void *data, size_t length)
 {
@@ -73,7 +73,10 @@ static ALWAYS_INLINE void pml_send_bytes_start(struct pml_request *request,
         pml_send_start_slow(request);
 }
 
-/* The request has no on_complete, and the caller keeps the communicator until it is complete. */
+/*
+ * The request has no on_complete, and may hold no reference: the caller keeps the communicator
+ * until it is complete.
+ */
 static ALWAYS_INLINE void pml_receive_bytes_start(struct pml_request *request,
                                                   const struct pml_transfer *bytes)
 {

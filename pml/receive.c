@@ -78,11 +78,11 @@ static ALWAYS_INLINE void set_status(struct pml_request *request, uint64_t key, 
     };
 }
 
-static ALWAYS_INLINE void receive_whole(struct pml_request *request, struct pml_peer *peer,
-                                        uint64_t key, const void *payload, size_t length)
+static ALWAYS_INLINE void receive_whole(struct pml_request *request, uint64_t key,
+                                        const void *payload, size_t length)
 {
     set_status(request, key, length);
-    pml_store(request, peer, 0, payload, length);
+    pml_store(request, NULL, 0, payload, length);
 }
 
 /* Returns whether that was all. If not, the request must be held and the offer accepted. */
@@ -91,7 +91,7 @@ static bool receive_offer(struct pml_request *request, struct pml_peer *peer,
 {
     set_status(request, offer->envelope.key, offer->length);
     if (offer->flags & OFFER_INLINE)
-        pml_store(request, peer, 0, offer + 1, offer->length);
+        pml_store(request, NULL, 0, offer + 1, offer->length);
     else if (request->status.length > 0)
         return false;
     pml_control_send(peer, &(struct wire_control){.kind = WIRE_SETTLE,
@@ -106,7 +106,7 @@ void pml_message_receive(struct pml_request *request, struct pml_message *messag
     request->is_send = false;
     request->complete = true;
     if (!message->offer) {
-        receive_whole(request, peer, message->link.key, message->data, message->size);
+        receive_whole(request, message->link.key, message->data, message->size);
     } else if (!receive_offer(request, peer, message_offer(message))) {
         pml_request_hold(request);
         pml_rendezvous_accept(request, peer, message_offer(message));
@@ -122,7 +122,7 @@ static bool arrive_eager(struct pml_peer *peer, const struct wire_envelope *enve
     struct pml_queues *queues = pml.queues[envelope->queue];
     struct pml_request *request = match_take_posted(queues, envelope->key);
     if (request) {
-        receive_whole(request, peer, envelope->key, envelope + 1, length);
+        receive_whole(request, envelope->key, envelope + 1, length);
         pml_request_finish(request);
         return match_none_posted(queues);
     }
@@ -153,7 +153,7 @@ static bool arrive_offer(struct pml_peer *peer, const struct wire_offer *offer, 
  * An unexpected message is matched only once it is whole, which keeps the order: nothing else from
  * this peer can come between its fragments. A receive may have been posted meanwhile.
  */
-static bool finish_buffering(struct pml_peer *peer, struct pml_message *message)
+static bool finish_buffering(struct pml_message *message)
 {
     struct pml_queues *queues = pml.queues[message->queue];
     struct pml_request *request = match_take_posted(queues, message->link.key);
@@ -161,7 +161,7 @@ static bool finish_buffering(struct pml_peer *peer, struct pml_message *message)
         match_add_unexpected(queues, message);
         return false;
     }
-    receive_whole(request, peer, message->link.key, message->data, message->size);
+    receive_whole(request, message->link.key, message->data, message->size);
     pml_message_free(message);
     pml_request_finish(request);
     return match_none_posted(queues);
@@ -175,13 +175,13 @@ static bool arrive_more(struct pml_peer *peer, const void *payload, size_t lengt
     peer->filled += length;
 
     if (message) {
-        runtime_copy(message->data + offset, payload, length);
+        runtime_takeover_copy(&peer->takeover, message->data + offset, payload, length);
         if (peer->filled < message->size)
             return false;
         peer->buffering = NULL;
-        return finish_buffering(peer, message);
+        return finish_buffering(message);
     }
-    pml_store(request, peer, offset, payload, length);
+    pml_store(request, &peer->takeover, offset, payload, length);
     if (peer->filled < request->length)
         return false;
     bool last = match_none_posted(&request->transfer.comm->queues[request->transfer.lane]);
@@ -245,8 +245,7 @@ static NOINLINE bool deliver_any(struct pml_peer *peer, const void *fragment, si
     return false;
 }
 
-/* The first part is deliver_any() for a tiny message that the oldest receive, a bare one, is
- * waiting for. */
+/* The commonest case calls nothing: a tiny message for the oldest receive, which is bare. */
 bool pml_deliver(int from, const void *fragment, size_t length)
 {
     struct pml_peer *peer = &pml.peers[from];

@@ -11,7 +11,7 @@
 /* As PML_SHORT_SENDS_TO_POLL, for the others. */
 #define LONG_SENDS_TO_POLL 32
 /* With fewer the receiver starts late; each more costs both sides a cache line's crossing. */
-#define FRAGMENTS_TO_OVERLAP 5
+#define FRAGMENTS_TO_OVERLAP 4
 
 struct queued_control {
     struct list node;
@@ -32,7 +32,8 @@ static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t lengt
     if (!endpoint->overlap)
         return most;
     size_t step =
-        size_min(most, size_max(2 * endpoint->overlap, length / FRAGMENTS_TO_OVERLAP + 1));
+        size_min(most, size_max(2 * endpoint->overlap,
+                                (length + FRAGMENTS_TO_OVERLAP - 1) / FRAGMENTS_TO_OVERLAP));
     /* Of equal size, so that a transport can send the answer in the same buffers. */
     size_t count = length / step + (length % step != 0);
     return count > 1 ? size_round_up((length + count - 1) / count, CACHE_LINE) : most;

@@ -62,14 +62,35 @@ static bool dispatch(struct sm_peer *peer, struct ring_record record)
 
 static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
 {
-    if (record.kind != SM_TRAY)
+    if (record.kind != SM_TRAY) {
+        if (record.length >= SM_LONG)
+            sm_trays_consider(peer);
         return dispatch(peer, record);
+    }
     bool enough = dispatch(peer, sm_tray_open(peer, record.body));
     sm_tray_keep(peer, record.body);
     return enough;
 }
 
-/* Takes records until the ring is empty or its room is due to be returned. */
+/* From one that has been peeked at, until the ring is empty or its room is due to be returned. */
+static ALWAYS_INLINE bool take_records(struct sm_peer *peer, struct ring_record record)
+{
+    /* A copy, which can stay in registers: nothing that is called here reads the ring. */
+    struct ring_reader reader = peer->in;
+    bool enough;
+    do {
+        if (likely(record.kind == SM_LINE)) {
+            enough = sm.deliver(peer->endpoint.peer, record.body, record.length);
+            ring_consume(&reader, RING_SHORT);
+        } else {
+            enough = receive(peer, record);
+            ring_consume(&reader, record.length);
+        }
+    } while (!enough && !ring_room_is_due(&reader) && ring_peek(&reader, &record));
+    peer->in.position = reader.position;
+    return enough;
+}
+
 static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
 {
     struct ring_reader *in = &peer->in;
@@ -79,24 +100,18 @@ static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
     if (likely(record.length < SM_LONG && record.kind != SM_TRAY && peer->out.ring))
         ring_expect_answer(&peer->out, record.length);
 
-    /* A copy, which can stay in registers: nothing that is called here reads the ring. */
-    struct ring_reader reader = *in;
-    bool more;
+    /* About one lap at most, or a fast writer could keep the caller here for ever. */
+    uint64_t stop = in->position + in->mask;
     do {
-        if (likely(record.kind == SM_LINE)) {
-            more = !sm.deliver(peer->endpoint.peer, record.body, record.length);
-            ring_consume(&reader, RING_SHORT);
-        } else {
-            more = !receive(peer, record);
-            ring_consume(&reader, record.length);
-        }
-        more = more && !ring_room_is_due(&reader);
-    } while (more && ring_peek(&reader, &record));
-
-    in->position = reader.position;
-    if (unlikely(ring_room_is_due(in)) && ring_return_room(in))
-        runtime_bell_ring(&peer->shared->bell);
-    return more ? DRAIN_ALL : DRAIN_PART;
+        bool enough = take_records(peer, record);
+        if (likely(!ring_room_is_due(in)))
+            return enough ? DRAIN_PART : DRAIN_ALL;
+        if (ring_return_room(in))
+            runtime_bell_ring(&peer->shared->bell);
+        if (enough || in->position > stop)
+            return DRAIN_PART;
+    } while (ring_peek(in, &record));
+    return DRAIN_ALL;
 }
 
 /* Stops watching the peers that sent nothing since the last review, or all of them. */

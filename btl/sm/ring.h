@@ -31,6 +31,7 @@ struct ring {
     _Atomic bool writer_waits; /* for room, and may be asleep */
     /* The reader polls this ring, so the writer need not use the doorbell: see poll.c. */
     _Alignas(RING_APART) _Atomic bool watched;
+    _Atomic bool takes_trays; /* the reader has mapped them: see tray.c */
     /* How far the reader's gets have been taken on, by either side: see get.c. */
     _Alignas(RING_APART) _Atomic uint64_t claimed;
     _Alignas(RING_APART) char records[];

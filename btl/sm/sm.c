@@ -50,15 +50,14 @@ static size_t trays_size(void)
     return size_round_up(sm_trays_footprint(), (size_t)getpagesize());
 }
 
-char *sm_map_trays(const struct sm_peer *peer, bool needed)
+char *sm_map_trays(const struct sm_peer *peer)
 {
     size_t ranks = (size_t)runtime_job.local_size;
     size_t low = size_min((size_t)peer->local_rank, (size_t)runtime_job.local_rank);
     size_t high = size_max((size_t)peer->local_rank, (size_t)runtime_job.local_rank);
     size_t pair = high * (high - 1) / 2 + low;
     size_t offset = host_size() + ranks * ranks * slot_size() + pair * trays_size();
-    return needed ? mpool_node_map(MPOOL_NODE_SM, offset, trays_size(), "a neighbour's messages")
-                  : mpool_node_try_map(MPOOL_NODE_SM, offset, trays_size());
+    return mpool_node_try_map(MPOOL_NODE_SM, offset, trays_size());
 }
 
 struct sm_peer *sm_peer_for(int local_rank)

@@ -67,7 +67,8 @@ enum sm_access {
 
 struct sm_trays {
     char *memory; /* NULL until the pair has trays */
-    uint64_t long_records;
+    uint64_t long_reads, long_writes;
+    bool tried;    /* to map them */
     bool reserved; /* the record being written is on the last one held */
     unsigned count;
     struct sm_tray {
@@ -126,8 +127,8 @@ extern HIDDEN struct sm_state sm;
 /* sm.c */
 struct sm_peer *sm_peer_for(int local_rank);
 void sm_map_incoming(struct sm_peer *peer);
-/* With no memory, ends the job if they are `needed`, and else returns NULL. */
-char *sm_map_trays(const struct sm_peer *peer, bool needed);
+/* NULL if there is no memory. */
+char *sm_map_trays(const struct sm_peer *peer);
 void *sm_reserve_slow(struct sm_peer *peer, size_t length);
 
 /* poll.c */
@@ -137,12 +138,14 @@ int sm_arm(void);
 
 /* tray.c */
 size_t sm_trays_footprint(void);
-/* Whether one is held that the record fits on. Asked once for each long record. */
-bool sm_tray_is_held(struct sm_peer *peer, size_t length);
+/* For each long record that comes through the ring. */
+void sm_trays_consider(struct sm_peer *peer);
+/* Whether a record of this length can go on a tray just now. */
+bool sm_tray_is_ready(const struct sm_peer *peer, size_t length);
 void *sm_tray_reserve(struct sm_peer *peer, size_t length);
 void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length);
 /* The record on a tray that has come. The tray is this rank's once that has been read. */
-struct ring_record sm_tray_open(struct sm_peer *peer, const struct sm_tray_note *note);
+struct ring_record sm_tray_open(const struct sm_peer *peer, const struct sm_tray_note *note);
 void sm_tray_keep(struct sm_peer *peer, const struct sm_tray_note *note);
 
 /* get.c */
@@ -197,13 +200,14 @@ static ALWAYS_INLINE void sm_publish_in_ring(struct sm_peer *peer, void *body,
 static inline void *sm_reserve(struct sm_peer *peer, size_t length)
 {
     peer->handover.reused = false;
-    peer->trays.reserved = length >= SM_LONG && sm_tray_is_held(peer, length);
+    peer->trays.reserved = length >= SM_LONG && sm_tray_is_ready(peer, length);
     return peer->trays.reserved ? sm_tray_reserve(peer, length) : sm_reserve_in_ring(peer, length);
 }
 
 /* The record may have turned out shorter than what was reserved. */
 static inline void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
 {
+    peer->trays.long_writes += length >= SM_LONG;
     if (peer->trays.reserved)
         sm_tray_publish(peer, kind, length);
     else

@@ -6,16 +6,17 @@
  * that rank's cache by then, so filling it takes nothing from another core, as filling the ring
  * would. Nothing is handed back: in a one-way stream the writer runs out, and uses the ring.
  *
+ * Trays are optional. Each rank maps them if it can, and then tells the other that it takes them.
  * A tray has one holder at a time, so the ring's own ordering covers it.
  */
 #include "btl/sm/sm.h"
 
 #include "runtime/stats.h"
 
-/* A pair gets its trays once one of the two has written this many long records. */
-#define RECORDS_TO_START 16
+/* A rank maps a pair's trays after this many long records in each direction. */
+#define RECORDS_TO_START 8
 /* So that memory does not grow with the number of peers. */
-#define MAX_PAIRS_STARTED 8
+#define MAX_PAIRS 8
 
 /* A record lies on a tray as it would in the ring, so that the same bytes start a line. */
 static size_t tray_size(void)
@@ -39,29 +40,30 @@ static char *tray_body(const struct sm_trays *trays, unsigned number)
     return trays->memory + number * tray_size() + RING_HEADER;
 }
 
-/* A rank that has been sent one cannot do without them. */
-static COLD void start(struct sm_peer *peer, bool needed)
+void sm_trays_consider(struct sm_peer *peer)
 {
+    static unsigned pairs;
     struct sm_trays *trays = &peer->trays;
-    trays->memory = sm_map_trays(peer, needed);
+    if (trays->tried || ++trays->long_reads < RECORDS_TO_START ||
+        trays->long_writes < RECORDS_TO_START)
+        return;
+    trays->tried = true;
+    trays->memory = pairs < MAX_PAIRS ? sm_map_trays(peer) : NULL;
     if (!trays->memory)
         return;
+
+    pairs++;
     unsigned half = trays_of_a_pair() / 2;
     unsigned first = peer->shared < sm.own ? half : 0;
     for (trays->count = 0; trays->count < half; trays->count++)
         trays->held[trays->count] = (struct sm_tray){.number = first + trays->count};
+    atomic_store_explicit(&peer->in.ring->takes_trays, true, memory_order_relaxed);
 }
 
-bool sm_tray_is_held(struct sm_peer *peer, size_t length)
+bool sm_tray_is_ready(const struct sm_peer *peer, size_t length)
 {
-    static unsigned pairs_started;
-    struct sm_trays *trays = &peer->trays;
-    if (++trays->long_records == RECORDS_TO_START && !trays->memory &&
-        pairs_started < MAX_PAIRS_STARTED) {
-        pairs_started++;
-        start(peer, false);
-    }
-    return trays->count > 0 && RING_HEADER + length <= tray_size();
+    return peer->trays.count > 0 && RING_HEADER + length <= tray_size() &&
+           atomic_load_explicit(&peer->out.ring->takes_trays, memory_order_relaxed);
 }
 
 void *sm_tray_reserve(struct sm_peer *peer, size_t length)
@@ -85,10 +87,8 @@ void sm_tray_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t leng
     runtime_stats.sm_tray_bytes += length;
 }
 
-struct ring_record sm_tray_open(struct sm_peer *peer, const struct sm_tray_note *note)
+struct ring_record sm_tray_open(const struct sm_peer *peer, const struct sm_tray_note *note)
 {
-    if (unlikely(!peer->trays.memory))
-        start(peer, true);
     return (struct ring_record){note->kind, note->length, tray_body(&peer->trays, note->number)};
 }
 

@@ -1,9 +1,10 @@
 /*
- * prog_trays PATTERN: long messages, every byte of which is checked.
+ * prog_trays PATTERN...: long messages, every byte of which is checked.
  *
  *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
  *   one-way   rank 0 sends as many, and rank 1 nothing
- *   mixed     every pair trades bursts of all lengths, both ways at once, and some come unexpected
+ *   mixed     each rank and its near neighbours trade bursts of all lengths, both ways at once, and
+ * some come unexpected
  */
 #include "mpi/p2p.h"
 
@@ -65,7 +66,7 @@ static void trade(int round, int to, int from)
         MPI_Isend(out[i], length_of(seed), MPI_BYTE, to, i, WORLD, &requests[i]);
     }
     for (int i = burst_of(round, from) - 1; i >= 0; i--) {
-        int position = round % 2 ? i : burst_of(round, from) - 1 - i;
+        int position = round % 3 ? i : burst_of(round, from) - 1 - i;
         unsigned seed = seed_of(round, from, position);
         unsigned char *in = calloc((size_t)length_of(seed), 1);
         MPI_Recv(in, length_of(seed), MPI_BYTE, from, position, WORLD, MPI_STATUS_IGNORE);
@@ -77,17 +78,23 @@ static void trade(int round, int to, int from)
         free(out[i]);
 }
 
+static void mix(void)
+{
+    for (int round = 0; round < ROUNDS / size + 8; round++) {
+        int step = 1 + round / 2 % 2 % (size - 1);
+        int distance = round % 2 ? step : size - step;
+        trade(round, (rank + distance) % size, (rank + size - distance) % size);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    CHECK_EQ(argc, 2);
     start_job(MPI_THREAD_SINGLE);
-    if (strcmp(argv[1], "mixed") == 0) {
-        for (int round = 0; round < (size == 2 ? ROUNDS : 3 * (size - 1)); round++) {
-            int distance = 1 + round % (size - 1);
-            trade(round, (rank + distance) % size, (rank + size - distance) % size);
-        }
-    } else {
-        take_turns(strcmp(argv[1], "answers") == 0);
+    for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "mixed") == 0)
+            mix();
+        else
+            take_turns(strcmp(argv[i], "answers") == 0);
     }
     MPI_Finalize();
     return 0;

@@ -78,25 +78,26 @@ test_answers_travel_on_trays() {
 }
 
 test_a_one_way_stream_goes_on_when_its_trays_run_out() {
-    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays one-way
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays answers one-way answers
     expect_status 0
-    expect_counter 0 sm_tray_bytes '> 0'
-    expect_counter 0 sm_tray_bytes '< 600000'
+    expect_counter 0 sm_tray_bytes '> 7600000'
+    expect_counter 0 sm_tray_bytes '< 8600000'
 }
 
 test_trays_keep_their_bytes_in_traffic_both_ways() {
     local ranks
-    for ranks in 2 3 12; do
+    for ranks in 2 3 12 40; do
         run mpirun -n "$ranks" --mca mpi_show_stats 1 prog_trays mixed
         expect_status 0
         expect_counter 1 sm_tray_bytes '> 0'
     done
 }
 
-test_a_pair_with_no_memory_for_trays_does_without() {
-    # The segment is a sparse file. In KiB, this is past the rings' end and before the trays'.
-    ulimit -f 5000
-    run mpirun -n 2 --mca mpi_show_stats 1 prog_trays answers
+test_a_pair_does_without_trays_if_one_rank_has_no_room() {
+    # The segment is a sparse file. In KiB, this limit is past the rings' end and before the trays'.
+    run mpirun --mca mpi_show_stats 1 -n 1 prog_trays answers : \
+        -n 1 bash -c 'ulimit -f 5000 && exec prog_trays answers'
     expect_status 0
     expect_counter 0 sm_tray_bytes '== 0'
+    expect_counter 1 sm_tray_bytes '== 0'
 }
