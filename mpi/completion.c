@@ -195,7 +195,12 @@ int PMPI_Waitall(int count, MPI_Request requests[], MPI_Status statuses[])
 {
     ENTER(call);
     struct request_set set = {count, requests};
-    return check_set(&call, set) ? finish_all(&call, WAIT, set, statuses) : call.error;
+    if (!check_set(&call, set))
+        return call.error;
+    /* A copy of the loop with nothing in it for statuses. */
+    if (statuses == MPI_STATUSES_IGNORE)
+        return finish_all(&call, WAIT, set, MPI_STATUSES_IGNORE);
+    return finish_all(&call, WAIT, set, statuses);
 }
 
 ALIAS(MPI_Testall);
