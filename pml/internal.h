@@ -35,7 +35,7 @@ struct pml_peer {
     /* An eager message that has begun to arrive goes into one of these. */
     struct pml_request *filling;
     struct pml_message *buffering;
-    size_t filled;
+    size_t missing; /* the bytes at its front that have yet to come */
     struct runtime_takeover takeover;
 };
 

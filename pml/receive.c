@@ -171,18 +171,18 @@ static bool arrive_more(struct pml_peer *peer, const void *payload, size_t lengt
 {
     struct pml_request *request = peer->filling;
     struct pml_message *message = peer->buffering;
-    size_t offset = peer->filled;
-    peer->filled += length;
+    peer->missing -= length;
+    size_t offset = peer->missing;
 
     if (message) {
         runtime_takeover_copy(&peer->takeover, message->data + offset, payload, length);
-        if (peer->filled < message->size)
+        if (peer->missing > 0)
             return false;
         peer->buffering = NULL;
         return finish_buffering(message);
     }
     pml_store(request, &peer->takeover, offset, payload, length);
-    if (peer->filled < request->length)
+    if (peer->missing > 0)
         return false;
     bool last = match_none_posted(&request->transfer.comm->queues[request->transfer.lane]);
     pml_request_finish(request);
@@ -191,14 +191,12 @@ static bool arrive_more(struct pml_peer *peer, const void *payload, size_t lengt
 
 static bool arrive_begin(struct pml_peer *peer, const struct wire_offer *begin, size_t length)
 {
-    peer->filled = 0;
+    peer->missing = begin->length;
     peer->filling = match_take_posted(pml.queues[begin->envelope.queue], begin->envelope.key);
-    if (peer->filling) {
+    if (peer->filling)
         set_status(peer->filling, begin->envelope.key, begin->length);
-        peer->filling->length = begin->length;
-    } else {
+    else
         peer->buffering = message_create(peer, &begin->envelope, begin->length);
-    }
     return arrive_more(peer, begin + 1, length);
 }
 

@@ -69,7 +69,7 @@ struct pml_request {
     /* Messages of more than one fragment */
     struct pml_peer *peer;
     size_t length;
-    size_t offset;            /* bytes that are under way or done */
+    size_t offset;            /* a receive's bytes under way; an eager send's yet to go */
     size_t settled;           /* bytes that the sender need not keep any longer */
     unsigned pieces;          /* that a receive has under way */
     uint8_t method;           /* enum pml_method, in rendezvous.c */

@@ -66,25 +66,42 @@ bool pml_send_now(struct pml_comm *comm, enum pml_lane lane, int rank, int tag, 
                            data, length);
 }
 
-bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, size_t end)
+static bool send_data(struct pml_request *request, uint64_t piece, size_t offset, size_t length)
 {
     struct btl_endpoint *endpoint = request->peer->endpoint;
-    size_t step = fragment_payload(endpoint, request->length);
+    struct wire_data *data = endpoint->btl->send_begin(endpoint, WIRE_LONG_HEADER + length);
+    if (!data)
+        return false;
+    load(request, offset, (char *)data + WIRE_LONG_HEADER, length);
+    *data = (struct wire_data){WIRE_DATA, piece};
+    endpoint->btl->send_commit(endpoint, WIRE_LONG_HEADER + length);
+    return true;
+}
 
+bool pml_stream(struct pml_request *request, uint64_t piece, size_t *offset, size_t end)
+{
+    size_t step = fragment_payload(request->peer->endpoint, request->length);
     while (*offset < end) {
         size_t length = size_min(step, end - *offset);
-        struct wire_data *data = endpoint->btl->send_begin(endpoint, WIRE_LONG_HEADER + length);
-        if (!data)
+        if (!send_data(request, piece, *offset, length))
             return false;
-        load(request, *offset, (char *)data + WIRE_LONG_HEADER, length);
-        *data = (struct wire_data){WIRE_DATA, piece};
-        endpoint->btl->send_commit(endpoint, WIRE_LONG_HEADER + length);
         *offset += length;
     }
     return true;
 }
 
-/* Sends a request's first fragment: its header, and `payload` bytes of data. */
+/* Sends the bytes before `request->offset`, back to front. True when all are out. */
+static bool send_rest_of_eager(struct pml_request *request)
+{
+    size_t step = fragment_payload(request->peer->endpoint, request->length);
+    for (; request->offset > 0; request->offset -= step) {
+        if (!send_data(request, 0, request->offset - step, step))
+            return false;
+    }
+    return true;
+}
+
+/* Sends a request's first fragment: its header, and the last `payload` bytes of its data. */
 static bool send_envelope(struct pml_request *request, enum wire_kind kind,
                           struct wire_offer *offer, size_t payload)
 {
@@ -97,11 +114,11 @@ static bool send_envelope(struct pml_request *request, enum wire_kind kind,
         return false;
     offer->envelope =
         pml_envelope(kind, transfer->comm, transfer->lane, transfer->rank, transfer->tag);
-    load(request, 0, fragment + header, payload);
+    request->offset = request->length - payload;
+    load(request, request->offset, fragment + header, payload);
     memcpy(fragment, offer, header);
     endpoint->btl->send_commit(endpoint, header + payload);
     request->serial = request->peer->sent++;
-    request->offset = payload;
     return true;
 }
 
@@ -110,10 +127,11 @@ static bool send_eager(struct pml_request *request)
     struct btl_endpoint *endpoint = request->peer->endpoint;
     struct wire_offer offer = {.length = request->length};
     bool whole = request->length <= whole_limit(endpoint);
-    size_t payload = size_min(request->length, fragment_payload(endpoint, request->length));
+    size_t payload = whole
+                         ? request->length
+                         : (request->length - 1) % fragment_payload(endpoint, request->length) + 1;
 
-    if (!send_envelope(request, whole ? WIRE_EAGER : WIRE_BEGIN, &offer,
-                       whole ? request->length : payload))
+    if (!send_envelope(request, whole ? WIRE_EAGER : WIRE_BEGIN, &offer, payload))
         return false;
     runtime_stats.pml_eager_sends++;
     request->state = PML_STREAMING;
@@ -159,8 +177,7 @@ static bool send_advance(struct pml_request *request)
         if (!(eager ? send_eager(request) : send_offer(request)))
             return false;
     }
-    return request->state == PML_OFFERED ||
-           pml_stream(request, 0, &request->offset, request->length);
+    return request->state == PML_OFFERED || send_rest_of_eager(request);
 }
 
 static void send_withdraw_buffer(struct pml_request *request)

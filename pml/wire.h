@@ -3,7 +3,8 @@
  * share a byte order, so a request or a piece is named by its address in its own process.
  *
  *   eager        EAGER                          the whole message
- *                BEGIN, DATA...                 the same, in several fragments
+ *                BEGIN, DATA...                 the same in several fragments, from back to front,
+ *                                               since the end is most likely in the sender's cache
  *   rendezvous   OFFER  ->                      the envelope; with the payload if that is small
  *                       <-  ASK                 for a piece that the receiver cannot get itself
  *                DATA... or put and PUT_DONE ->
