@@ -31,12 +31,9 @@ static size_t fragment_payload(const struct btl_endpoint *endpoint, size_t lengt
     size_t most = (endpoint->max_fragment - WIRE_LONG_HEADER) / CACHE_LINE * CACHE_LINE;
     if (!endpoint->overlap)
         return most;
-    size_t step =
-        size_min(most, size_max(2 * endpoint->overlap,
-                                (length + FRAGMENTS_TO_OVERLAP - 1) / FRAGMENTS_TO_OVERLAP));
-    /* Of equal size, so that a transport can send the answer in the same buffers. */
-    size_t count = length / step + (length % step != 0);
-    return count > 1 ? size_round_up((length + count - 1) / count, CACHE_LINE) : most;
+    size_t share = (length + FRAGMENTS_TO_OVERLAP - 1) / FRAGMENTS_TO_OVERLAP;
+    /* Equal, so that a transport can send the answer in the same buffers. */
+    return size_of_equal_parts(length, size_min(size_max(share, 2 * endpoint->overlap), most));
 }
 
 static void load(const struct pml_request *request, size_t offset, void *bytes, size_t length)

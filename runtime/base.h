@@ -52,6 +52,16 @@ static inline size_t size_round_up(size_t size, size_t unit)
 }
 
 /*
+ * How long to make each part of `total` bytes, so that the parts are as few as `most` allows, and
+ * about equal. All but the last are whole cache lines, so the result may be `most` rounded up.
+ */
+static inline size_t size_of_equal_parts(size_t total, size_t most)
+{
+    size_t parts = size_max((total + most - 1) / most, 1);
+    return size_round_up(size_max((total + parts - 1) / parts, 1), CACHE_LINE);
+}
+
+/*
  * For the library's own bookkeeping: out of memory, these end the job and say how much `what`
  * needed. They never return NULL, even for 0 bytes. Release the result with free().
  */
