@@ -54,7 +54,6 @@ static void fetch_ahead(struct ring_record record)
 
 static bool dispatch(struct sm_peer *peer, struct ring_record record)
 {
-    fetch_ahead(record);
     if (record.kind == SM_INVITE || record.kind == SM_CHUNK)
         return sm_get_receive(peer, &record);
     return sm.deliver(peer->endpoint.peer, record.body, record.length);
@@ -63,11 +62,16 @@ static bool dispatch(struct sm_peer *peer, struct ring_record record)
 static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
 {
     if (record.kind != SM_TRAY) {
-        if (record.length >= SM_LONG)
+        /* Long ones in the ring are mostly a stream, which the processor is ahead of already. */
+        if (record.length < SM_LONG)
+            fetch_ahead(record);
+        else
             sm_trays_consider(peer);
         return dispatch(peer, record);
     }
-    bool enough = dispatch(peer, sm_tray_open(peer, record.body));
+    struct ring_record carried = sm_tray_open(peer, record.body);
+    fetch_ahead(carried);
+    bool enough = dispatch(peer, carried);
     sm_tray_keep(peer, record.body);
     return enough;
 }
