@@ -7,24 +7,29 @@
 #include "mpi/p2p.h"
 
 enum {
-    COMMS = 2000
+    COMMS = 500,
+    PAGES = 32,
+    PAGE = 4096
 };
 
 int main(void)
 {
     static unsigned char in[2 * LARGE];
-    static int values[COMMS];
+    /* Each short message lands on new pages, so that the barriers are over long before they are. */
+    static unsigned char pages[COMMS][PAGES][PAGE];
     MPI_Comm comms[COMMS];
     MPI_Request request;
     start_job(MPI_THREAD_SINGLE);
     unsigned char *out = pattern_create(1, LARGE);
-    MPI_Datatype strided = strided_byte_create();
+    MPI_Datatype strided = strided_byte_create(), spread;
+    MPI_Type_vector(PAGES, 1, PAGE, MPI_BYTE, &spread);
+    MPI_Type_commit(&spread);
     for (int i = 0; i < COMMS; i++)
         MPI_Comm_dup(WORLD, &comms[i]);
 
     if (rank == 0) {
         for (int i = 0; i < COMMS; i++) {
-            MPI_Irecv(&values[i], 1, MPI_INT, 1, 0, comms[i], &request);
+            MPI_Irecv(pages[i], 1, spread, 1, 0, comms[i], &request);
             MPI_Request_free(&request);
         }
         MPI_Irecv(in, LARGE, strided, 1, 0, WORLD, &request);
@@ -33,15 +38,16 @@ int main(void)
     } else if (rank == 1) {
         usleep(100 * 1000);
         for (int i = 0; i < COMMS; i++)
-            MPI_Send(&i, 1, MPI_INT, 0, 0, comms[i]);
+            MPI_Send(out + i, PAGES, MPI_BYTE, 0, 0, comms[i]);
         MPI_Isend(out, LARGE, MPI_BYTE, 0, 0, WORLD, &request);
         MPI_Request_free(&request);
     }
     MPI_Type_free(&strided);
+    MPI_Type_free(&spread);
     MPI_Finalize();
 
     for (int i = 0; rank == 0 && i < COMMS; i++)
-        CHECK_EQ(values[i], i);
+        CHECK_EQ(pages[i][PAGES - 1][0], out[i + PAGES - 1]);
     for (int i = 0; rank == 0 && i < LARGE; i++)
         CHECK_EQ(in[2 * i], out[i]);
     free(out);
