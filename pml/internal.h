@@ -166,10 +166,8 @@ static inline void pml_store(const struct pml_request *request, struct runtime_t
     length = size_min(length, request->status.length - offset);
     if (unlikely(!transfer->type->contiguous))
         datatype_unpack(transfer->type, transfer->buffer, offset, bytes, length);
-    else if (takeover)
-        runtime_takeover_copy(takeover, pml_transfer_run(transfer, offset), bytes, length);
     else
-        runtime_copy(pml_transfer_run(transfer, offset), bytes, length);
+        runtime_takeover_copy(takeover, pml_transfer_run(transfer, offset), bytes, length);
 }
 
 /* After making work that a sleeping thread of this rank is not armed for, or is waiting for. */

@@ -18,8 +18,7 @@ enum {
 
 /* Opens the transports and exchanges addresses. Collective over the job. */
 enum status pml_start(void);
-/* For MPI_Finalize: takes in all that has come, and makes progress until nothing is left to send.
- */
+/* For MPI_Finalize: takes in all that has come, and waits until nothing is left to send. */
 void pml_drain(void);
 
 /* ---- Communicators ---- */

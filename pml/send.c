@@ -42,10 +42,8 @@ static void load(const struct pml_request *request, size_t offset, void *bytes, 
     struct runtime_handover *handover = request->peer->endpoint->handover;
     if (!pml_transfer_is_run(transfer))
         datatype_pack(transfer->type, transfer->buffer, offset, bytes, length);
-    else if (handover)
-        runtime_handover_copy(handover, bytes, pml_transfer_run(transfer, offset), length);
     else
-        runtime_copy(bytes, pml_transfer_run(transfer, offset), length);
+        runtime_handover_copy(handover, bytes, pml_transfer_run(transfer, offset), length);
 }
 
 NOINLINE void pml_listen_briefly(void)

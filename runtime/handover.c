@@ -29,8 +29,7 @@ static bool trial_favours_streaming(char *to, const char *from, size_t length)
     int64_t fixed = nanoseconds_for(runtime_copy_streaming, to, from, 2 * CACHE_LINE);
     int64_t streaming = nanoseconds_for(runtime_copy_streaming, to, from, half) - fixed;
     int64_t cached = nanoseconds_for(runtime_copy_long, to + half, from + half, length - half);
-    /* A short copy shows no rate. Streaming all of it costs about `fixed`, against twice `cached`.
-     */
+    /* A short copy shows no rate: all of it costs about `fixed` streamed, or twice `cached`. */
     if (length < 4 * KIB)
         return 3 * cached > 2 * fixed;
     /* The reader also pays for streaming, so it must win by a margin, here and above. */

@@ -24,11 +24,11 @@ struct runtime_handover {
 void runtime_handover_copy_long(struct runtime_handover *handover, char *to, const char *from,
                                 size_t length);
 
-/* A later release store publishes the bytes, as after runtime_copy(). */
+/* A later release store publishes the bytes. With no `handover`, this is runtime_copy(). */
 static inline void runtime_handover_copy(struct runtime_handover *handover, void *to,
                                          const void *from, size_t length)
 {
-    if (length < RUNTIME_HANDOVER_MIN || handover->reused)
+    if (length < RUNTIME_HANDOVER_MIN || !handover || handover->reused)
         runtime_copy(to, from, length);
     else
         runtime_handover_copy_long(handover, to, from, length);

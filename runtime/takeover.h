@@ -22,10 +22,11 @@ struct runtime_takeover {
 void runtime_takeover_copy_long(struct runtime_takeover *takeover, void *to, const void *from,
                                 size_t length);
 
+/* With no `takeover`, this is runtime_copy(). */
 static inline void runtime_takeover_copy(struct runtime_takeover *takeover, void *to,
                                          const void *from, size_t length)
 {
-    if (length < RUNTIME_TAKEOVER_MIN)
+    if (length < RUNTIME_TAKEOVER_MIN || !takeover)
         runtime_copy(to, from, length);
     else
         runtime_takeover_copy_long(takeover, to, from, length);

@@ -7,7 +7,7 @@
  *
  *   push    it copies its chunks straight into the receiver's buffer, while the receiver pulls
  *           others. One copy a byte, which is best when a buffer is mapped.
- *   stage   it copies chunks into the ring, and the receiver copies them out. Two copies, but at
+ *   stage   it copies chunks into records, and the receiver copies them out. Two copies, but at
  *           the same time and with no system call. It is also the way when CMA is refused.
  */
 #include "btl/sm/sm.h"

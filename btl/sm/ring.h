@@ -62,7 +62,7 @@ struct ring_record {
 /* The longest body: an eighth of the ring as payload, and a line for the headers before it. */
 static inline size_t ring_max_length(size_t capacity)
 {
-    return capacity / 8 + CACHE_LINE - RING_HEADER;
+    return capacity / 8 + RING_SHORT;
 }
 
 static inline size_t ring_footprint(size_t capacity)

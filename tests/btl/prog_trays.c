@@ -4,7 +4,7 @@
  *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
  *   one-way   rank 0 sends as many, and rank 1 nothing
  *   mixed     each rank and its near neighbours trade bursts of all lengths, both ways at once, and
- * some come unexpected
+ *             some come unexpected
  */
 #include "mpi/p2p.h"
 
