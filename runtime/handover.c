@@ -7,6 +7,8 @@
 #include <immintrin.h>
 
 #define COPIES_BETWEEN_TRIALS 128
+/* A trial costs as much as a dozen short copies within a cache, so those have fewer. */
+#define CACHED_BYTES_BETWEEN_TRIALS (2 * MIB)
 /* An interrupt spoils one trial, but seldom this many in a row. */
 #define DISSENTS_TO_CHANGE 3
 /* Longer copies are parts of messages that outgrow a cache, and several runs read memory faster. */
@@ -24,15 +26,17 @@ static int64_t nanoseconds_for(void (*copy)(void *, const void *, size_t), void 
 
 static bool trial_favours_streaming(char *to, const char *from, size_t length)
 {
+    /* Streaming has a fixed cost, which is nearly all that a short copy pays. */
+    size_t head = 2 * (size_t)CACHE_LINE;
+    int64_t fixed = nanoseconds_for(runtime_copy_streaming, to, from, head);
+    if (length < 4 * KIB)
+        return 4 * nanoseconds_for(runtime_copy_long, to + head, from + head, length - head) >
+               3 * fixed;
+
     size_t half = length / 2 / CACHE_LINE * CACHE_LINE;
-    /* Streaming has a fixed cost, which would hide its rate in a short trial. */
-    int64_t fixed = nanoseconds_for(runtime_copy_streaming, to, from, 2 * CACHE_LINE);
     int64_t streaming = nanoseconds_for(runtime_copy_streaming, to, from, half) - fixed;
     int64_t cached = nanoseconds_for(runtime_copy_long, to + half, from + half, length - half);
-    /* A short copy shows no rate: all of it costs about `fixed` streamed, or twice `cached`. */
-    if (length < 4 * KIB)
-        return 3 * cached > 2 * fixed;
-    /* The reader also pays for streaming, so it must win by a margin, here and above. */
+    /* The reader also pays for streaming, so it must win by a margin. */
     return 2 * cached > 3 * streaming && cached > fixed;
 }
 
@@ -40,7 +44,7 @@ void runtime_handover_copy_long(struct runtime_handover *handover, char *to, con
                                 size_t length)
 {
     if (handover->until_trial > 0) {
-        handover->until_trial--;
+        handover->until_trial -= size_min(length, handover->until_trial);
         if (handover->streaming) {
             runtime_copy_streaming(to, from, length);
             runtime_stats.sm_streamed_bytes += length;
@@ -56,7 +60,8 @@ void runtime_handover_copy_long(struct runtime_handover *handover, char *to, con
     if (agrees || ++handover->dissents == DISSENTS_TO_CHANGE) {
         handover->streaming ^= !agrees;
         handover->dissents = 0;
-        handover->until_trial = COPIES_BETWEEN_TRIALS;
+        handover->until_trial = size_max(COPIES_BETWEEN_TRIALS * length,
+                                         handover->streaming ? 0 : CACHED_BYTES_BETWEEN_TRIALS);
     }
 }
 

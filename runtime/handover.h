@@ -11,14 +11,14 @@
 #include "runtime/copy.h"
 
 /* Fewer bytes always go by ordinary stores. */
-#define RUNTIME_HANDOVER_MIN (2 * KIB)
+#define RUNTIME_HANDOVER_MIN (20 * (size_t)CACHE_LINE)
 
 /* One for each reader. All zero when new. */
 struct runtime_handover {
     bool reused; /* set by the owner: this core has just read the memory to be filled */
     bool streaming;
-    uint8_t dissents; /* trials in a row that favoured the other way */
-    unsigned until_trial;
+    uint8_t dissents;   /* trials in a row that favoured the other way */
+    size_t until_trial; /* bytes */
 };
 
 void runtime_handover_copy_long(struct runtime_handover *handover, char *to, const char *from,
