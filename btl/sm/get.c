@@ -104,7 +104,7 @@ static size_t stage_chunk(size_t length)
 {
     /* A pair's trays hold as much as a ring. Past that, longer chunks gain more than trays do. */
     size_t most = length <= sm.ring_capacity ? sm.tray_max : sm.chunk_max;
-    return size_of_equal_parts(length, size_min(size_max((length + 7) / 8, STAGE_CHUNK_MIN), most));
+    return size_of_equal_parts(length, size_min(size_max((length + 3) / 4, STAGE_CHUNK_MIN), most));
 }
 
 /* ---- The receiver ---- */
