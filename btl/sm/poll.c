@@ -71,6 +71,9 @@ static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
     }
     struct ring_record carried = sm_tray_open(peer, record.body);
     fetch_ahead(carried);
+    /* The note of the next part has most likely been written, and can cross during this copy. */
+    if (carried.length > SM_WHOLE_MAX)
+        __builtin_prefetch((const char *)record.body + CACHE_LINE);
     bool enough = dispatch(peer, carried);
     sm_tray_keep(peer, record.body);
     return enough;
@@ -105,14 +108,17 @@ static ALWAYS_INLINE enum drain_result drain(struct sm_peer *peer)
         ring_expect_answer(&peer->out, record.length);
 
     /* About one lap at most, or a fast writer could keep the caller here for ever. */
-    uint64_t stop = in->position + in->mask;
+    uint64_t start = in->position;
     do {
         bool enough = take_records(peer, record);
-        if (likely(!ring_room_is_due(in)))
+        if (likely(!ring_room_is_due(in))) {
+            if (!enough && unlikely(record.length >= SM_LONG) && record.length <= SM_WHOLE_MAX)
+                sm_slip_consider(peer, record.length, in->position - start, runtime_now());
             return enough ? DRAIN_PART : DRAIN_ALL;
+        }
         if (ring_return_room(in))
             runtime_bell_ring(&peer->shared->bell);
-        if (enough || in->position > stop)
+        if (enough || in->position - start > in->mask)
             return DRAIN_PART;
     } while (ring_peek(in, &record));
     return DRAIN_ALL;
@@ -206,11 +212,21 @@ static NOINLINE bool find_room(void)
     return found;
 }
 
+static ALWAYS_INLINE bool poll_watched(struct sm_peer *peer)
+{
+    if (likely(!peer->slip.until))
+        return drain(peer) != DRAIN_NOTHING;
+    if (runtime_now() >= peer->slip.until)
+        peer->slip.until = 0;
+    /* As progress, so that the caller neither takes the ring for empty nor sleeps on it. */
+    return true;
+}
+
 bool sm_poll(void)
 {
     bool progressed = false;
     for (unsigned i = 0; i < watched_count; i++)
-        progressed |= drain(watched[i]) != DRAIN_NOTHING;
+        progressed |= poll_watched(watched[i]);
     if (unlikely(atomic_load(&sm.own->doorbell)))
         progressed |= answer_doorbell();
     if (unlikely(!list_empty(&sm.full)))

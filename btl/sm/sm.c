@@ -71,7 +71,7 @@ struct sm_peer *sm_peer_for(int local_rank)
         .peer = runtime_job.local_peers[local_rank],
         .max_fragment = sm.tray_max + RING_SHORT,
         .eager_limit = size_min(runtime_params.btl_sm_eager_limit, sm.ring_capacity / 2),
-        .overlap = 4 * KIB,
+        .overlap = SM_OVERLAP,
         .piece = SIZE_MAX,
         .handover = &peer->handover,
     };

@@ -4,6 +4,7 @@
  *   ring.h    the ring between two ranks
  *   sm.c      the layout of the shared memory, start-up and sending
  *   poll.c    receiving: watched rings, the doorbell and going to sleep
+ *   slip.c    keeping behind the writer of a stream
  *   tray.c    buffers for long records, which pass back and forth
  *   get.c     large messages, which both sides copy
  *   direct.c  reaching into a neighbour's memory
@@ -64,6 +65,9 @@ enum sm_access {
 #define SM_TRAY_MAX (32 * KIB)
 /* For a shorter record, a tray saves less than it costs to find it. */
 #define SM_LONG (6 * CACHE_LINE)
+#define SM_OVERLAP (4 * KIB)
+/* A longer record is mostly one part of a message. */
+#define SM_WHOLE_MAX (SM_OVERLAP + RING_SHORT)
 
 struct sm_trays {
     char *memory; /* NULL until the pair has trays */
@@ -77,10 +81,17 @@ struct sm_trays {
     } held[SM_RING_MAX / SM_TRAY_MAX]; /* the last to come is the first to go */
 };
 
+struct sm_slip {
+    uint64_t until; /* if not 0, the ring is not polled before this time */
+    /* When the reader first caught up with the stream, and where the two rings stood then. */
+    uint64_t since, in, out;
+};
+
 struct sm_peer {
     struct btl_endpoint endpoint;
     struct ring_writer out; /* each ring is mapped on first use */
     struct ring_reader in;
+    struct sm_slip slip;
     struct runtime_handover handover;
     struct runtime_takeover takeover;
     struct sm_rank *shared;
@@ -135,6 +146,10 @@ void *sm_reserve_slow(struct sm_peer *peer, size_t length);
 void sm_call(struct sm_peer *peer);
 bool sm_poll(void);
 int sm_arm(void);
+
+/* slip.c */
+/* The reader has just emptied the ring of `taken` bytes, in records of about this `length`. */
+void sm_slip_consider(struct sm_peer *peer, size_t length, size_t taken, uint64_t now);
 
 /* tray.c */
 size_t sm_trays_footprint(void);

@@ -101,3 +101,8 @@ test_a_pair_does_without_trays_if_one_rank_has_no_room() {
     expect_counter 0 sm_tray_bytes '== 0'
     expect_counter 1 sm_tray_bytes '== 0'
 }
+
+test_streams_arrive_whole_at_a_reader_that_keeps_up() {
+    mpirun -n 2 prog_streams
+    mpirun -n 4 prog_streams
+}
