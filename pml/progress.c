@@ -8,6 +8,11 @@
 
 /* Some microseconds: longer than a neighbour takes to answer, far shorter than a time slice. */
 #define SPINS 400
+/*
+ * Pauses after the first poll of a wait. What was not there by then is mostly the reply to a send,
+ * and a poll that comes before it takes away the line in which it is being written.
+ */
+#define FIRST_PAUSES 3
 /* A caller that only tests gives its core away after this many tests that found nothing. */
 #define TESTS_TO_YIELD 1000
 #define YIELD_NANOSECONDS 2000000
@@ -76,7 +81,8 @@ static ALWAYS_INLINE bool spin(void)
             return true;
         if (unlikely(runtime_lock_wanted()))
             break;
-        runtime_pause();
+        for (int pauses = spins == SPINS ? FIRST_PAUSES : 1; pauses > 0; pauses--)
+            runtime_pause();
     }
     return false;
 }
