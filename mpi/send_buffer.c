@@ -9,6 +9,8 @@
 /* What a message costs beyond its data. Less than is promised, for programs that allow less. */
 #define MESSAGE_OVERHEAD ((size_t)64)
 _Static_assert(MESSAGE_OVERHEAD <= MPI_BSEND_OVERHEAD, "the standard's bound holds");
+/* One poll may stop short of the news that frees room, and a flood must not put off the error. */
+#define MOST_POLLS 1000
 
 /* One block. A message holds its communicator, so the queue is empty when that frees this. */
 struct send_buffer {
@@ -32,8 +34,8 @@ static bool has_room(const struct send_buffer *buffer, size_t length)
 
 struct send_buffer *send_buffer_find_room(struct call *call, struct comm *comm, size_t length)
 {
-    if (!has_room(buffer_of(comm), length))
-        pml_progress();
+    for (int i = 0; i < MOST_POLLS && !has_room(buffer_of(comm), length) && pml_progress(); i++)
+        continue;
     struct send_buffer *buffer = buffer_of(comm);
     if (has_room(buffer, length))
         return buffer;

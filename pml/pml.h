@@ -115,8 +115,11 @@ void pml_message_receive(struct pml_request *request, struct pml_message *messag
 
 /* ---- Progress ---- */
 
-/* One pass over the transports, for the calls that test. It yields the core to a busy host. */
-void pml_progress(void);
+/*
+ * One pass over the transports, for the calls that test. It yields the core to a busy host. Returns
+ * whether another pass may find more at once.
+ */
+bool pml_progress(void);
 
 /*
  * Makes progress until done(argument); spins, then yields, then sleeps, and lets other threads

@@ -59,17 +59,19 @@ static bool should_give_way(void)
     return runtime_lock_wanted() || runtime_wait_crowded();
 }
 
-void pml_progress(void)
+bool pml_progress(void)
 {
     static unsigned fruitless;
 
-    if (step()) {
+    bool progressed = step();
+    if (progressed) {
         fruitless = 0;
         if (unlikely(runtime_lock_wanted()))
             runtime_lock_yield();
     } else if (should_give_way() || ++fruitless % TESTS_TO_YIELD == 0) {
         runtime_lock_yield();
     }
+    return progressed;
 }
 
 /* These three poll until something happens. The first two may give up, and return false. */
