@@ -88,7 +88,10 @@ struct btl {
     bool (*send)(struct btl_endpoint *endpoint, uint64_t first, uint64_t second, const void *data,
                  size_t length);
 
-    /* Delivers and completes what it can. Returns whether anything happened, room gained too. */
+    /*
+     * Delivers and completes what it can. Returns whether anything happened, room gained too, or
+     * it has left something for a later call.
+     */
     bool (*poll)(void);
     /*
      * Before a sleep: from here on, whatever would make poll() return true rings the rank's bell

@@ -4,7 +4,7 @@
  * Ordinary stores are best when the two cores share a cache. When they do not, each line must first
  * be taken from the reader, and streaming stores, which go through main memory, are over twice as
  * fast. The topology does not settle it: ranks may be unbound, and a virtual machine's cores move.
- * So now and then a copy is made half each way, and timed.
+ * So now and then a copy is made partly each way, and timed.
  */
 #pragma once
 

@@ -214,12 +214,13 @@ static NOINLINE bool find_room(void)
 
 static ALWAYS_INLINE bool poll_watched(struct sm_peer *peer)
 {
-    if (likely(!peer->slip.until))
-        return drain(peer) != DRAIN_NOTHING;
-    if (runtime_now() >= peer->slip.until)
+    if (unlikely(peer->slip.until)) {
+        /* As progress, so that the caller neither takes the ring for empty nor sleeps on it. */
+        if (runtime_now() < peer->slip.until)
+            return true;
         peer->slip.until = 0;
-    /* As progress, so that the caller neither takes the ring for empty nor sleeps on it. */
-    return true;
+    }
+    return drain(peer) != DRAIN_NOTHING;
 }
 
 bool sm_poll(void)

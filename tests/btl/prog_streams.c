@@ -1,14 +1,18 @@
 /*
  * Every other rank streams to rank 0, which has posted its receives and so keeps catching up: see
  * btl/sm/slip.c. Now and then the writers stop halfway, for long enough that the reader sleeps.
+ * With two ranks, a single probe after each stream must find a message that has long been there.
  */
 #include "mpi/p2p.h"
 
+#include <sched.h>
 #include <unistd.h>
 
 enum {
     ROUNDS = 120,
-    WINDOW = 200
+    WINDOW = 200,
+    TAG_PROBED = 1,
+    TAG_STANDING = 2
 };
 
 /* From too short for a slip to too long. */
@@ -57,15 +61,52 @@ static void read_streams(int round)
     free(in);
 }
 
+/* The flags are in shared memory, so that rank 0 makes no MPI call but the one probe. */
+static void probe_after_stream(int round, _Atomic int *caught_up, _Atomic int *sent)
+{
+    if (rank == 1) {
+        while (*caught_up <= round)
+            sched_yield();
+        MPI_Send(NULL, 0, MPI_BYTE, 0, TAG_PROBED, WORLD);
+        *sent = round + 1;
+        return;
+    }
+    *caught_up = round + 1;
+    while (*sent <= round)
+        sched_yield();
+    usleep(10);
+    int found;
+    MPI_Iprobe(1, TAG_PROBED, WORLD, &found, MPI_STATUS_IGNORE);
+    CHECK(found);
+    MPI_Recv(NULL, 0, MPI_BYTE, 1, TAG_PROBED, WORLD, MPI_STATUS_IGNORE);
+}
+
 int main(void)
 {
     start_job(MPI_THREAD_SINGLE);
+    _Atomic int *flags;
+    MPI_Win window;
+    MPI_Aint bytes = rank == 0 ? 2 * sizeof *flags : 0;
+    int unit;
+    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &flags, &window);
+    MPI_Win_shared_query(window, 0, &bytes, &unit, &flags);
+    if (rank == 0)
+        flags[0] = flags[1] = 0;
+    /* With a receive still posted, the reader slips at the end of a stream too. */
+    MPI_Request standing;
+    MPI_Irecv(NULL, 0, MPI_BYTE, rank, TAG_STANDING, WORLD, &standing);
+
     for (int round = 0; round < ROUNDS; round++) {
         if (rank == 0)
             read_streams(round);
         else
             write_stream(round);
+        if (size == 2)
+            probe_after_stream(round, &flags[0], &flags[1]);
     }
+    MPI_Send(NULL, 0, MPI_BYTE, rank, TAG_STANDING, WORLD);
+    MPI_Wait(&standing, MPI_STATUS_IGNORE);
+    MPI_Win_free(&window);
     MPI_Finalize();
     return 0;
 }

@@ -52,12 +52,12 @@ UNIT_TEST(slow_records_are_not_held_up)
 UNIT_TEST(answered_records_are_not_held_up)
 {
     for (int i = 0; i < 20; i++) {
-        peer.out.position += CACHE_LINE;
+        sm.writes++;
         assert_int_equal(catch_up(4, 300), 0);
     }
 }
 
-UNIT_TEST(a_token_that_goes_round_is_not_held_up)
+UNIT_TEST(a_writer_that_is_never_ahead_is_not_waited_for)
 {
     for (int i = 0; i < 20; i++)
         assert_int_equal(catch_up(1, 300), 0);
@@ -71,7 +71,7 @@ int main(void)
         cmocka_unit_test_setup(a_short_burst_is_not_held_up, begin_stream),
         cmocka_unit_test_setup(slow_records_are_not_held_up, begin_stream),
         cmocka_unit_test_setup(answered_records_are_not_held_up, begin_stream),
-        cmocka_unit_test_setup(a_token_that_goes_round_is_not_held_up, begin_stream),
+        cmocka_unit_test_setup(a_writer_that_is_never_ahead_is_not_waited_for, begin_stream),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
