@@ -8,6 +8,7 @@
 #pragma once
 
 #include "runtime/handover.h"
+#include "runtime/takeover.h"
 
 struct btl;
 
@@ -19,8 +20,9 @@ struct btl_endpoint {
     size_t eager_limit;  /* larger messages wait for their receive; may span several fragments */
     size_t overlap;      /* if not 0, cutting a longer message lets both sides copy at once */
     size_t piece;        /* a buffer that expose() declines as a whole is tried in such pieces */
-    /* How to fill a fragment that another core reads. Set if and only if `overlap` is. */
+    /* How to fill and to empty a fragment that passes between cores. Set only if `overlap` is. */
     struct runtime_handover *handover;
+    struct runtime_takeover *takeover;
 };
 
 enum btl_access {

@@ -17,7 +17,6 @@
 #include "pml/match.h"
 #include "pml/wire.h"
 #include "runtime/lock.h"
-#include "runtime/takeover.h"
 #include "runtime/wait.h"
 
 struct pml_peer {
@@ -36,7 +35,6 @@ struct pml_peer {
     struct pml_request *filling;
     struct pml_message *buffering;
     size_t missing; /* the bytes at its front that have yet to come */
-    struct runtime_takeover takeover;
 };
 
 /* A thread in one of the waiting functions. */

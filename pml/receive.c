@@ -171,17 +171,18 @@ static bool arrive_more(struct pml_peer *peer, const void *payload, size_t lengt
 {
     struct pml_request *request = peer->filling;
     struct pml_message *message = peer->buffering;
+    struct runtime_takeover *takeover = pml_peer_ready(peer)->endpoint->takeover;
     peer->missing -= length;
     size_t offset = peer->missing;
 
     if (message) {
-        runtime_takeover_copy(&peer->takeover, message->data + offset, payload, length);
+        runtime_takeover_copy(takeover, message->data + offset, payload, length);
         if (peer->missing > 0)
             return false;
         peer->buffering = NULL;
         return finish_buffering(message);
     }
-    pml_store(request, &peer->takeover, offset, payload, length);
+    pml_store(request, takeover, offset, payload, length);
     if (peer->missing > 0)
         return false;
     bool last = match_none_posted(&request->transfer.comm->queues[request->transfer.lane]);

@@ -185,7 +185,7 @@ void pml_rendezvous_accept(struct pml_request *request, struct pml_peer *peer,
 void pml_rendezvous_data(uint64_t name, const void *payload, size_t length)
 {
     struct piece *piece = wire_object(name);
-    pml_store(piece->request, &piece->peer->takeover, piece->offset, payload, length);
+    pml_store(piece->request, piece->peer->endpoint->takeover, piece->offset, payload, length);
     piece->offset += length;
     if (piece->offset == piece->end)
         receive_piece_done(piece);

@@ -26,6 +26,22 @@ __attribute__((target("avx2"))) static void copy_avx2(char *to, const char *from
     move_vector(to + length - VECTOR, from + length - VECTOR);
 }
 
+__attribute__((target("avx2"))) static void copy_fetching_avx2(char *to, const char *from,
+                                                               size_t length, const void *next)
+{
+    move_vector(to, from);
+    size_t done = VECTOR - (uintptr_t)to % VECTOR;
+    for (; done + RUNTIME_COPY_LEAD < length; done += CACHE_LINE) {
+        /* Into the second-level cache, which can wait for more lines at once than the first. */
+        __builtin_prefetch(from + done + RUNTIME_COPY_LEAD, 0, 2);
+        move_vector(to + done, from + done);
+        move_vector(to + done + VECTOR, from + done + VECTOR);
+    }
+    if (next)
+        __builtin_prefetch(next);
+    copy_avx2(to + done, from + done, length - done);
+}
+
 __attribute__((target("avx2"))) static void copy_interleaved_avx2(char *to, const char *from,
                                                                   size_t length)
 {
@@ -54,6 +70,18 @@ void runtime_copy_long(void *to, const void *from, size_t length)
         return;
     }
 #endif
+    memcpy(to, from, length);
+}
+
+void runtime_copy_fetching(void *to, const void *from, size_t length, const void *next)
+{
+#if defined(__x86_64__)
+    if (likely(__builtin_cpu_supports("avx2"))) {
+        copy_fetching_avx2(to, from, length, next);
+        return;
+    }
+#endif
+    (void)next;
     memcpy(to, from, length);
 }
 

@@ -9,8 +9,14 @@
 #include <string.h>
 
 #define RUNTIME_COPY_TINY 32
+#define RUNTIME_COPY_LEAD (2 * KIB)
 
 void runtime_copy_long(void *to, const void *from, size_t length);
+/*
+ * Asks for each line RUNTIME_COPY_LEAD bytes before it is read, and then for `next`, which may be
+ * null. For over twice that many bytes.
+ */
+void runtime_copy_fetching(void *to, const void *from, size_t length, const void *next);
 /* Four parts at once, which keeps more lines on their way. For a KiB or more. */
 void runtime_copy_interleaved(void *to, const void *from, size_t length);
 /* Stores past the caches, where the processor can, and so reads none of the lines that it fills. */

@@ -9,11 +9,14 @@
 
 #include "runtime/copy.h"
 
-/* Fewer bytes are always copied in one run. */
-#define RUNTIME_TAKEOVER_MIN (12 * KIB)
+/* Fewer bytes take a plain copy. */
+#define RUNTIME_TAKEOVER_MIN (2 * RUNTIME_COPY_LEAD + 1)
+/* And fewer than this are always copied in one run. */
+#define RUNTIME_INTERLEAVE_MIN (12 * KIB)
 
 /* One for each writer. All zero when new. */
 struct runtime_takeover {
+    const void *next; /* set by the owner: NULL, or a line that it will read after this copy */
     bool interleaved;
     unsigned turn;
     uint64_t costs[2]; /* in the trial under way: of one run, and of several */

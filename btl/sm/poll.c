@@ -71,10 +71,13 @@ static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
     }
     struct ring_record carried = sm_tray_open(peer, record.body);
     fetch_ahead(carried);
-    /* The note of the next part has most likely been written, and can cross during this copy. */
+    /* The next part's note can cross during this copy: now if it is written, and else near the end.
+     */
+    peer->takeover.next = (const char *)record.body + CACHE_LINE;
     if (carried.length > SM_WHOLE_MAX)
-        __builtin_prefetch((const char *)record.body + CACHE_LINE);
+        __builtin_prefetch(peer->takeover.next);
     bool enough = dispatch(peer, carried);
+    peer->takeover.next = NULL;
     sm_tray_keep(peer, record.body);
     return enough;
 }

@@ -74,6 +74,7 @@ struct sm_peer *sm_peer_for(int local_rank)
         .overlap = SM_OVERLAP,
         .piece = SIZE_MAX,
         .handover = &peer->handover,
+        .takeover = &peer->takeover,
     };
     peer->out.mask = peer->in.mask = sm.ring_capacity - 1;
     peer->in.due = sm.ring_capacity / 4;

@@ -15,7 +15,6 @@
 #include "btl/sm/ring.h"
 #include "mpool/node.h"
 #include "runtime/list.h"
-#include "runtime/takeover.h"
 #include "runtime/wait.h"
 
 #include <sys/types.h>

@@ -2,21 +2,22 @@
 #include "tests/runtime/unit.h"
 
 enum {
-    ROOM = 3 * RUNTIME_TAKEOVER_MIN
+    ROOM = 3 * RUNTIME_INTERLEAVE_MIN
 };
 
-UNIT_TEST(each_way_copies_the_bytes_and_no_others)
+/* Every remainder of four lines, on both sides of a length at which the way changes. */
+static void assert_copies_exactly_around(size_t edge)
 {
     static char from[ROOM], to[ROOM], expected[ROOM];
     for (size_t i = 0; i < ROOM; i++)
         from[i] = (char)(i % 251 + 1);
 
-    /* Every remainder of four lines, on both sides of the shortest length that is interleaved. */
-    for (size_t length = RUNTIME_TAKEOVER_MIN - 2; length < RUNTIME_TAKEOVER_MIN + 300; length++) {
+    for (size_t length = edge - 2; length < edge + 300; length++) {
         for (size_t offset = 0; offset <= CACHE_LINE; offset += 1 + offset / 2) {
             for (unsigned way = 0; way < 4; way++) {
                 /* Two turns of a trial, and then each outcome. */
-                struct runtime_takeover takeover = {.interleaved = way == 3,
+                struct runtime_takeover takeover = {.next = offset % 2 ? from : NULL,
+                                                    .interleaved = way == 3,
                                                     .turn = way < 2 ? way : 100};
                 memset(to, 0, ROOM);
                 memcpy((char *)memset(expected, 0, ROOM) + offset, from + 3, length);
@@ -25,6 +26,12 @@ UNIT_TEST(each_way_copies_the_bytes_and_no_others)
             }
         }
     }
+}
+
+UNIT_TEST(each_way_copies_the_bytes_and_no_others)
+{
+    assert_copies_exactly_around(RUNTIME_TAKEOVER_MIN);
+    assert_copies_exactly_around(RUNTIME_INTERLEAVE_MIN);
 }
 
 /* The last copy of a trial adds far less than these costs. */
