@@ -82,8 +82,8 @@ struct sm_trays {
 
 struct sm_slip {
     uint64_t until; /* if not 0, the ring is not polled before this time */
-    /* When the reader first caught up with the stream, and its position and sm.writes then. */
-    uint64_t since, position, writes;
+    /* When the reader first caught up with the stream, and how much it had read and sent. */
+    uint64_t since, position, sends;
 };
 
 struct sm_peer {
@@ -124,7 +124,6 @@ struct sm_state {
     struct sm_rank *own;
     struct list busy, full;
     btl_deliver_fn *deliver;
-    uint64_t writes; /* records, to any peer */
     struct sm_host *host;
     struct sm_peer **peers; /* by local rank; NULL until used */
     size_t ring_capacity;
@@ -205,7 +204,6 @@ static ALWAYS_INLINE void sm_publish_in_ring(struct sm_peer *peer, void *body,
                                              enum sm_record_kind kind, size_t length)
 {
     ring_publish(&peer->out, body, kind, length);
-    sm.writes++;
     /* Only the compiler is held back here. A reader that stops watching pays for the rest. */
     atomic_signal_fence(memory_order_seq_cst);
     if (unlikely(!atomic_load_explicit(&peer->out.ring->watched, memory_order_relaxed)))

@@ -1,4 +1,5 @@
 #include "btl/sm/sm.h"
+#include "runtime/stats.h"
 #include "tests/runtime/unit.h"
 
 enum {
@@ -52,7 +53,7 @@ UNIT_TEST(slow_records_are_not_held_up)
 UNIT_TEST(answered_records_are_not_held_up)
 {
     for (int i = 0; i < 20; i++) {
-        sm.writes++;
+        runtime_stats.pml_eager_sends++;
         assert_int_equal(catch_up(4, 300), 0);
     }
 }
