@@ -71,8 +71,7 @@ static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
     }
     struct ring_record carried = sm_tray_open(peer, record.body);
     fetch_ahead(carried);
-    /* The next part's note can cross during this copy: now if it is written, and else near the end.
-     */
+    /* The next part's note can cross during this copy: now if it is there, else near the end. */
     peer->takeover.next = (const char *)record.body + CACHE_LINE;
     if (carried.length > SM_WHOLE_MAX)
         __builtin_prefetch(peer->takeover.next);
