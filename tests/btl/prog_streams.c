@@ -75,23 +75,15 @@ static void probe_after_stream(int round, _Atomic int *caught_up, _Atomic int *s
     while (*sent <= round)
         sched_yield();
     usleep(10);
-    int found;
-    MPI_Iprobe(1, TAG_PROBED, WORLD, &found, MPI_STATUS_IGNORE);
-    CHECK(found);
+    CHECK(has_message(1, TAG_PROBED));
     MPI_Recv(NULL, 0, MPI_BYTE, 1, TAG_PROBED, WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(void)
 {
     start_job(MPI_THREAD_SINGLE);
-    _Atomic int *flags;
     MPI_Win window;
-    MPI_Aint bytes = rank == 0 ? 2 * sizeof *flags : 0;
-    int unit;
-    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &flags, &window);
-    MPI_Win_shared_query(window, 0, &bytes, &unit, &flags);
-    if (rank == 0)
-        flags[0] = flags[1] = 0;
+    _Atomic int *flags = shared_words_create(2, &window);
     /* With a receive still posted, the reader slips at the end of a stream too. */
     MPI_Request standing;
     MPI_Irecv(NULL, 0, MPI_BYTE, rank, TAG_STANDING, WORLD, &standing);

@@ -52,13 +52,7 @@ int main(void)
 {
     start_job(MPI_THREAD_SINGLE);
     MPI_Win window;
-    MPI_Aint bytes = rank == 0 ? sizeof *stage : 0;
-    int unit;
-    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &stage, &window);
-    MPI_Win_shared_query(window, 0, &bytes, &unit, &stage);
-    if (rank == 0)
-        *stage = 0;
-    MPI_Barrier(WORLD);
+    stage = shared_words_create(1, &window);
 
     if (rank == 0)
         send_twice();

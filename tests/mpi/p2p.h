@@ -88,3 +88,17 @@ static inline MPI_Datatype strided_byte_create(void)
     MPI_Type_commit(&type);
     return type;
 }
+
+/* Zeroed words that every rank sees, for ranks that must keep in step without an MPI call. */
+static inline _Atomic int *shared_words_create(int count, MPI_Win *window)
+{
+    _Atomic int *words;
+    MPI_Aint bytes = rank == 0 ? count * (MPI_Aint)sizeof *words : 0;
+    int unit;
+    MPI_Win_allocate_shared(bytes, 1, MPI_INFO_NULL, WORLD, &words, window);
+    MPI_Win_shared_query(*window, 0, &bytes, &unit, &words);
+    for (int i = 0; rank == 0 && i < count; i++)
+        words[i] = 0;
+    MPI_Barrier(WORLD);
+    return words;
+}
