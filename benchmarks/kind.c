@@ -1,10 +1,15 @@
 #include "kind.h"
 
+#include "crossing.h"
+#include "turns.h"
+
 #include <string.h>
 #include <time.h>
 
+#define NOT_RUN (-2.0)
+
 double budget = 0.08;
-int rank, ranks, peer;
+int turns, rank, ranks, peer;
 struct row row;
 const struct kind *kind;
 unsigned char *out, *in;
@@ -68,13 +73,11 @@ double greatest(double mine)
 }
 
 /*
- * Clears the receive buffer first, so that only the last timed run's data can pass the check. The
- * time runs from the first rank's start to the last rank's end, on the clock that they share: a
+ * The time runs from the first rank's start to the last rank's end, on the clock that they share: a
  * rank that waits for a core starts late, and by its own clock would find the work already done.
  */
 static double timed_run(long iterations)
 {
-    memset(in, 0, in_size);
     greatest(0);
     double start = now();
     operations = kind->loop(iterations);
@@ -82,12 +85,57 @@ static double timed_run(long iterations)
     return greatest(end - start);
 }
 
+/* So that only the last run's data can pass the check. */
+static double cleared_run(long iterations)
+{
+    memset(in, 0, in_size);
+    return timed_run(iterations);
+}
+
+static double time_pair(void)
+{
+    if (!crossing_await())
+        return NOT_RUN;
+    double microseconds = measure(cleared_run, budget);
+    return crossing_is_in_range() ? microseconds / operations : -1;
+}
+
+/* The other jobs have emptied the caches, so each turn begins with a run that does not count. */
+static double time_pair_in_turns(void)
+{
+    timed_run(1);
+    long iterations = warm_up(timed_run, budget / turns);
+    for (int turn = 1; turn <= turns; turn++) {
+        turns_pass();
+        (turn == turns ? cleared_run : timed_run)(1 + iterations / 3);
+        bool was_in_place = crossing_await();
+        double seconds = timed_run(iterations);
+        if (was_in_place && crossing_is_in_range() && rank == 0)
+            row_print(&row, 1e6 * seconds / (double)iterations / operations);
+    }
+    turns_pass();
+    return -1;
+}
+
+/* In one turn: ranks that outnumber the cores are spread over them only some time after a sleep. */
+static double time_all(void)
+{
+    if (turns)
+        turns_pass();
+    double microseconds = measure(cleared_run, budget);
+    return microseconds / operations;
+}
+
 double time_loop(void)
 {
-    double microseconds = measure(timed_run, budget);
-    if (greatest(!kind->correct()) > 0)
+    double microseconds;
+    if (kind->all_ranks && ranks > 2)
+        microseconds = time_all();
+    else
+        microseconds = turns ? time_pair_in_turns() : time_pair();
+    if (microseconds != NOT_RUN && greatest(!kind->correct()) > 0)
         die("%s: wrong data was received", row.name);
-    return microseconds / operations;
+    return microseconds;
 }
 
 void sleep_for(size_t milliseconds)

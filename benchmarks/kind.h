@@ -34,6 +34,7 @@ struct kind {
 extern const struct kind pair_kinds[], datatype_kinds[], collective_kinds[], footprint_kinds[];
 
 extern double budget; /* seconds for each row */
+extern int turns;     /* in which that is spent, or 0 if the job runs alone: see turns.h */
 extern int rank, ranks, peer;
 
 /* The row under way. */
@@ -51,7 +52,10 @@ extern unsigned char *out, *in;
 void buffers_create(size_t out_bytes, size_t in_bytes);
 void buffers_destroy(void);
 
-/* Microseconds for one operation of the kind's loop. Ends the job if its data is wrong. */
+/*
+ * Microseconds for one operation of the kind's loop. Ends the job if its data is wrong. Negative if
+ * a pair's cores were not where they were wanted, or if it has printed a sample for each turn.
+ */
 double time_loop(void);
 
 /* Over the ranks that evaluate the row. Also a barrier. */

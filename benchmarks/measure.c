@@ -63,18 +63,22 @@ static int compare(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+long warm_up(double (*run)(long iterations), double batch)
+{
+    long iterations = 1;
+    double seconds;
+    while ((seconds = run(iterations)) < batch / 2)
+        iterations *= 2;
+    return 1 + (long)((double)iterations / seconds * batch);
+}
+
 double measure(double (*run)(long iterations), double budget)
 {
     double seconds = run(1);
     if (seconds > LONG_ITERATION)
         return 1e6 * seconds;
 
-    /* The warm-up doubles until it shows how many iterations fill a batch. */
-    long iterations = 1;
-    for (seconds = run(1); seconds < budget / (2 * BATCHES); seconds = run(iterations))
-        iterations *= 2;
-    iterations = 1 + (long)((double)iterations / seconds * budget / BATCHES);
-
+    long iterations = warm_up(run, budget / BATCHES);
     double batches[BATCHES];
     for (int i = 0; i < BATCHES; i++)
         batches[i] = run(iterations) / (double)iterations;

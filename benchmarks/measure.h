@@ -34,6 +34,8 @@ double now(void);
  * iterations and returns the seconds that they took, the same in every process.
  */
 double measure(double (*run)(long iterations), double budget);
+/* Runs ever more iterations, until it can tell how many fill a batch of so many seconds. */
+long warm_up(double (*run)(long iterations), double batch);
 
 /* Zeroed, page-aligned and touched. */
 void *buffer_create(size_t size);

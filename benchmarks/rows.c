@@ -1,20 +1,21 @@
 /*
  * Runs rows of the benchmarks, in standard MPI. kind.h leads to each kind of row.
  *
- *     rows [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] ROW...
+ *     rows [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] [-n TURNS -q JOBS:FILE] ROW...
  *
  * -t is the time for each row, -m asks for MPI_THREAD_MULTIPLE, and -s is the machine's shared
  * memory in use before the job. Rank 0 prints "result ROW VALUE". With -c, it does so for a
- * pair's row only if the placement held: see crossing.h.
+ * pair's row only if the placement held: see crossing.h. For -n and -q, see turns.h.
  */
 #include "crossing.h"
 #include "kind.h"
+#include "turns.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char *crossing, *shared_kib;
+static const char *crossing, *shared_kib, *queue;
 static bool pair_is_alone;
 
 static const char *without(const char *prefix, const char *name)
@@ -62,7 +63,7 @@ static void gather_everyone(void)
     pair_is_alone = false;
 }
 
-/* Negative on a rank that has no part, or if the cores were not where they were wanted. */
+/* Negative if this rank has nothing to print. */
 static double evaluate(void)
 {
     if (kind->all_ranks && ranks > 2) {
@@ -74,17 +75,14 @@ static double evaluate(void)
         kind->prologue();
     }
     leave_pair_alone();
-    if (rank >= 2 || !crossing_await())
-        return -1;
-    double value = kind->evaluate();
-    return crossing_is_in_range() ? value : -1;
+    return rank < 2 ? kind->evaluate() : -1;
 }
 
 /* Returns the thread level to ask for. */
 static int read_options(int argc, char **argv)
 {
     int level = MPI_THREAD_SINGLE;
-    for (int option; (option = getopt(argc, argv, "t:ms:c:")) != -1;) {
+    for (int option; (option = getopt(argc, argv, "t:ms:c:n:q:")) != -1;) {
         if (option == 't')
             budget = strtod(optarg, NULL);
         else if (option == 'm')
@@ -93,9 +91,16 @@ static int read_options(int argc, char **argv)
             shared_kib = optarg;
         else if (option == 'c')
             crossing = optarg;
+        else if (option == 'n')
+            turns = (int)strtol(optarg, NULL, 10);
+        else if (option == 'q')
+            queue = optarg;
         else
-            die("usage: %s [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] ROW...", argv[0]);
+            die("usage: %s [-t SECONDS] [-m] [-s KIB] [-c LOW:HIGH] [-n TURNS -q JOBS:FILE] ROW...",
+                argv[0]);
     }
+    if (queue ? turns < 1 : turns != 0)
+        die("-n and -q go together, with one turn or more");
     return level;
 }
 
@@ -111,6 +116,8 @@ int main(int argc, char **argv)
     peer = 1 - rank;
     if (crossing)
         crossing_start(crossing);
+    if (turns)
+        turns_join(queue);
 
     for (int i = first_row; i < argc; i++) {
         row = row_parse(argv[i]);
@@ -122,5 +129,8 @@ int main(int argc, char **argv)
     }
     gather_everyone();
     crossing_stop();
-    return MPI_Finalize();
+    int status = MPI_Finalize();
+    if (turns && rank == 0)
+        turns_leave();
+    return status;
 }

@@ -76,6 +76,21 @@ test_samples_are_kept_only_in_the_wanted_placement() {
     expect_equal "$(grep -cE '^\| latency, 8 B +\| +[0-9]' benchmark-results/table.md)" 1
 }
 
+test_jobs_that_take_turns_give_a_sample_for_each() {
+    need_namespace
+    local way command=("$benchmarks/run" --libraries pinion --rounds 1 --time 0.003 --turns 3)
+    "${command[@]}" chooser-exchange/70000 latency/8@3 allgather/8@3 startup@2
+    for way in pinion bounce pull cma; do
+        expect_equal "$(grep -c "^$way chooser-exchange/70000 " benchmark-results/samples.txt)" 3
+    done
+    expect_equal "$(grep -c '^pinion latency/8@3 ' benchmark-results/samples.txt)" 3
+    expect_equal "$(grep -cE '^pinion (allgather|startup)' benchmark-results/samples.txt)" 2
+    # The others do not wait for the turn of a job that has failed.
+    run "${command[@]}" --timeout 1000 nonsense/8 latency/8@3
+    expect_status 1
+    expect_match benchmark-results/pinion/plain@2.log.failed 'no such kind of row'
+}
+
 test_a_job_that_fails_is_named() {
     need_namespace
     run "$benchmarks/run" --libraries pinion --rounds 1 nonsense/8
