@@ -148,7 +148,10 @@ struct btl {
      */
     void (*linger)(void);
 
-    /* Direct copies. Optional, as a group, and so is put. `access` is of enum btl_access. */
+    /*
+     * Direct copies. Optional, as a group, and so are put and deregistering. `access` is of enum
+     * btl_access.
+     */
     enum status (*register_memory)(struct btl_endpoint *endpoint, void *address, size_t length,
                                    unsigned access, struct btl_region *region);
     void (*deregister_memory)(struct btl_endpoint *endpoint, struct btl_region *region);
@@ -185,6 +188,12 @@ static inline void btl_copy_out(struct btl_endpoint *endpoint, void *to, const v
         endpoint->btl->copy_out(endpoint, to, from, length);
     else
         util_copy(to, from, length);
+}
+
+static inline void btl_deregister(struct btl_endpoint *endpoint, struct btl_region *region)
+{
+    if (endpoint->btl->deregister_memory)
+        endpoint->btl->deregister_memory(endpoint, region);
 }
 
 /* A `send` made of send_begin() and send_commit(). */

@@ -141,7 +141,7 @@ static void after_copy(struct pml_request *request)
 {
     struct osc_operation *operation = osc_operation_of(request);
     struct btl_endpoint *endpoint = pml_endpoint(operation->window->comm, operation->access.rank);
-    endpoint->btl->deregister_memory(endpoint, &operation->copy.local);
+    btl_deregister(endpoint, &operation->copy.local);
     operation->copy.done = NULL;
     if (operation->copy_failed)
         start_payload(operation);

@@ -130,7 +130,7 @@ static void discard_operations(struct osc_window *window)
         }
         if (operation->copy.done) {
             struct btl_endpoint *endpoint = pml_endpoint(window->comm, operation->access.rank);
-            endpoint->btl->deregister_memory(endpoint, &operation->copy.local);
+            btl_deregister(endpoint, &operation->copy.local);
         }
         operation->access.done = NULL;
         osc_operation_finish(operation);
@@ -143,7 +143,7 @@ void osc_window_close(struct osc_window *window)
     osc_locks_discard(window);
     discard_operations(window);
     if (window->registered_with)
-        window->registered_with->btl->deregister_memory(window->registered_with, &window->region);
+        btl_deregister(window->registered_with, &window->region);
     if (window->served)
         osc_server_release();
     if (window->own_control) {

@@ -58,7 +58,7 @@ static void piece_deregister(struct piece *piece)
 {
     struct btl_endpoint *endpoint = piece->peer->endpoint;
     if (piece->registered)
-        endpoint->btl->deregister_memory(endpoint, &piece->copy.local);
+        btl_deregister(endpoint, &piece->copy.local);
     piece->registered = false;
 }
 

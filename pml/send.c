@@ -216,7 +216,7 @@ static void send_deregister(struct pml_request *request)
 {
     struct btl_endpoint *endpoint = request->peer->endpoint;
     if (request->registered)
-        endpoint->btl->deregister_memory(endpoint, &request->region);
+        btl_deregister(endpoint, &request->region);
     request->registered = false;
 }
 

@@ -12,8 +12,8 @@
 
 /* For more than UTIL_COPY_TINY bytes. */
 void util_copy_long(void *to, const void *from, size_t length);
-/* Asks for each line well before it is read, and at the end for `next`, which may be null. */
-void util_copy_fetching(void *to, const void *from, size_t length, const void *next);
+/* Asks for each line well before it is read. */
+void util_copy_fetching(void *to, const void *from, size_t length);
 /* Four parts at once, which keeps more lines on their way. For a KiB or more. */
 void util_copy_interleaved(void *to, const void *from, size_t length);
 /* Stores past the caches, where the processor can, and so reads none of the lines that it fills. */

@@ -109,12 +109,6 @@ static enum status self_register(struct btl_endpoint *to, void *address, size_t 
     return STATUS_OK;
 }
 
-static void self_deregister(struct btl_endpoint *to, struct btl_region *region)
-{
-    (void)to;
-    (void)region;
-}
-
 static void self_get(struct btl_endpoint *from, struct btl_copy *copy)
 {
     (void)from;
@@ -131,6 +125,5 @@ const struct btl btl_self = {
     .send = btl_send_in_steps,
     .poll = self_poll,
     .register_memory = self_register,
-    .deregister_memory = self_deregister,
     .get = self_get,
 };

@@ -57,29 +57,24 @@ static void make_pool(void)
         held[count].buffer = (uint32_t)self->local_rank * SM_BUFFERS + count;
 }
 
-bool sm_bounce_is_hot(size_t length)
-{
-    return count > 0 && length / 2 <= held_at(0)->read;
-}
-
-void *sm_bounce_peek(void)
+void *sm_bounce_peek(size_t length)
 {
     if (unlikely(!tried))
         make_pool();
     if (count == 0)
         collect();
+    sm.reused = count > 0 && length / 2 <= held_at(0)->read;
     return count > 0 ? sm_bounce_body(held_at(0)->buffer) : NULL;
 }
 
-struct sm_note sm_bounce_take(enum sm_record_kind kind, size_t length)
+void sm_bounce_take(struct sm_note *note, enum sm_record_kind kind, size_t length)
 {
-    struct sm_note note = {held_at(0)->buffer, (uint32_t)length, kind,
-                           (uint8_t)__builtin_ctz(~waiting_places)};
-    waiting_places |= 1U << note.place;
+    int place = __builtin_ctz(~waiting_places);
+    *note = (struct sm_note){held_at(0)->buffer, (uint32_t)length, kind, (uint8_t)place};
+    waiting_places |= 1U << place;
     first++;
     count--;
     runtime_stats.sm_tray_bytes += length;
-    return note;
 }
 
 void sm_bounce_close(struct sm_peer *peer, const struct sm_note *note)

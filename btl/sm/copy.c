@@ -14,12 +14,28 @@
 /* Fewer bytes always go by ordinary stores. */
 #define STREAMING_MIN (20 * (size_t)CACHE_LINE)
 
-enum {
-    FETCHING,
-    INTERLEAVED,
-    STREAMING,
-    WAYS_OUT
-};
+void sm_fill(enum sm_way way, void *to, const void *from, size_t length)
+{
+    if (length >= STREAMING_MIN && (way & SM_DISTANT) && (!sm.reused || (way & SM_UNCACHED))) {
+        util_copy_streaming(to, from, length);
+        runtime_stats.sm_streamed_bytes += length;
+    } else if (length > SM_PAYLOAD_MAX) {
+        /* Only a message that outgrows a cache has such long parts. This reads memory faster. */
+        util_copy_interleaved(to, from, length);
+    } else {
+        util_copy(to, from, length);
+    }
+}
+
+void sm_empty(enum sm_way way, void *to, const void *from, size_t length)
+{
+    if (length < STREAMING_MIN || way == SM_BOUNCE || way >= SM_PULL)
+        util_copy_fetching(to, from, length);
+    else if (way & SM_UNCACHED)
+        util_copy_streaming(to, from, length);
+    else
+        util_copy_interleaved(to, from, length);
+}
 
 /* The fence waits for the stores so far. */
 static uint64_t time_if(bool timed)
@@ -32,50 +48,56 @@ static uint64_t time_if(bool timed)
 
 void sm_copy_in(struct btl_endpoint *endpoint, void *to, const void *from, size_t length)
 {
-    struct sm_peer *peer = sm_peer_of(endpoint);
-    if (length < STREAMING_MIN || peer->reused) {
-        util_copy(to, from, length);
-        return;
-    }
-    struct sm_choice choice = sm_choose(&peer->choosers[SM_STORES], length, 2);
-    uint64_t start = time_if(choice.timed);
-    /* Only a message that outgrows a cache has such long parts. Interleaving reads memory faster.
-     */
-    (choice.way                ? util_copy_streaming
-     : length > SM_PAYLOAD_MAX ? util_copy_interleaved
-                               : util_copy_long)(to, from, length);
-    runtime_stats.sm_streamed_bytes += choice.way * length;
+    struct btl_chooser **chooser = &sm_peer_of(endpoint)->stores;
+    struct btl_choice streams = {0};
+    if (length >= STREAMING_MIN && !sm.reused)
+        streams = btl_chooser_pick(chooser, length, 2);
+    uint64_t start = time_if(streams.timed);
+    sm_fill(streams.way ? SM_DISTANT : SM_BOUNCE, to, from, length);
     /* The reader also pays for streaming, so it must win by a margin. */
-    if (choice.timed)
-        sm_chooser_learn(peer->choosers[SM_STORES], length, choice.way,
-                         (time_if(true) - start) * (2 + choice.way));
+    if (streams.timed)
+        btl_chooser_learn(*chooser, length, streams.way,
+                          (time_if(true) - start) * (2 + streams.way));
 }
 
-/* Whole messages are timed, so that the warm-up covers the receive buffer, and its later use
- * counts. */
+/*
+ * When messages go both ways, one rank gains nothing by a faster way while the other is slow. So
+ * the lower rank chooses for both.
+ */
+void sm_choose_arrival(struct sm_peer *peer, struct sm_arrival *arrival, unsigned ways)
+{
+    unsigned class = btl_chooser_class(arrival->length);
+    if (peer->local_rank < runtime_job.local_rank && peer->to_follow[class] > 0) {
+        unsigned way = sm_pair(peer->inbox, runtime_job.local_rank)->ways[class];
+        arrival->way = way < ways ? way : SM_BOUNCE;
+        peer->to_follow[class]--;
+        return;
+    }
+    struct btl_choice choice = btl_chooser_pick(&peer->arrivals, arrival->length, ways);
+    if (peer->shown[class] != choice.way)
+        sm_pair(sm.inbox, peer->local_rank)->ways[class] = peer->shown[class] = (uint8_t)choice.way;
+    arrival->way = choice.way;
+    arrival->began = choice.timed ? util_now() : 0;
+}
+
+void sm_finish_arrival(struct sm_peer *peer, const struct sm_arrival *arrival)
+{
+    if (arrival->began)
+        btl_chooser_learn_message(peer->arrivals, arrival->length, arrival->way, arrival->began,
+                                  util_now());
+}
+
 void sm_expect(struct btl_endpoint *endpoint, size_t length)
 {
-    struct sm_chooser **chooser = &sm_peer_of(endpoint)->choosers[SM_LOADS];
-    struct sm_arrival *last = &sm_peer_of(endpoint)->arrival;
-    if (last->choice.timed)
-        sm_chooser_learn(*chooser, last->length, last->choice.way,
-                         sm_chooser_period(*chooser, last->length, last->start, last->end));
-    last->choice = sm_choose(chooser, length, WAYS_OUT);
-    last->length = length;
-    last->copied = 0;
-    last->start = last->end = last->choice.timed ? util_now() : 0;
+    struct sm_peer *peer = sm_peer_of(endpoint);
+    peer->eager = (struct sm_arrival){.length = length, .missing = length};
+    sm_choose_arrival(peer, &peer->eager, SM_DISTANT + 1);
 }
 
 void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size_t length)
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
-    if (length < STREAMING_MIN || peer->arrival.choice.way == FETCHING)
-        util_copy_fetching(to, from, length, peer->next_note);
-    else if (peer->arrival.choice.way == INTERLEAVED)
-        util_copy_interleaved(to, from, length);
-    else
-        util_copy_streaming(to, from, length);
-    /* Reading the clock after every part would cost a twentieth. */
-    if (peer->arrival.choice.timed && (peer->arrival.copied += length) == peer->arrival.length)
-        peer->arrival.end = util_now();
+    sm_empty(peer->eager.way, to, from, length);
+    if (length > 0 && (peer->eager.missing -= length) == 0)
+        sm_finish_arrival(peer, &peer->eager);
 }

@@ -6,8 +6,6 @@
 
 #include "mpool/file.h"
 #include "mpool/heap.h"
-#include "runtime/alloc.h"
-#include "runtime/param.h"
 #include "runtime/stats.h"
 #include "util/clock.h"
 #include "util/fd.h"
@@ -16,23 +14,15 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
+#define HUGE_MESSAGE (4 * SM_PIECE)
 #define HEAP_MAPPING_MIN (64 * MIB)
 /* A key's token is 0, or this bit and what turns the address into an offset in the heap's file. */
 #define KEY_IN_HEAP 1U
-
-/* Windows point into a mapping, so it outlives the heap's growth. That is geometric: they are few.
- */
-struct sm_heap_mapping {
-    struct sm_heap_mapping *older;
-    char *base;
-    size_t size;
-};
 
 static uint64_t identity;
 
@@ -52,15 +42,13 @@ void sm_direct_init(void)
 enum status sm_register(struct btl_endpoint *endpoint, void *address, size_t length,
                         unsigned access, struct btl_region *region)
 {
-    if (access == (BTL_GET_TARGET | BTL_WHOLE) && length >= SM_HUGE)
+    /* A message that outgrows the caches is got in pieces, from which the chooser learns sooner. */
+    size_t unit = length >= HUGE_MESSAGE ? SM_PIECE : length;
+    if (access == (BTL_GET_TARGET | BTL_WHOLE) && unit < length)
         return STATUS_UNAVAILABLE;
-    /* There is nothing to register, so `registration` only marks a piece, or a message's source. */
-    *region = (struct btl_region){{.address = (uintptr_t)address}, access & BTL_WHOLE ? NULL : &sm};
-    if (access == (BTL_GET_SOURCE | BTL_WHOLE)) {
-        struct sm_peer *peer = region->registration = sm_peer_of(endpoint);
-        peer->sources++;
-        peer->crossed |= !list_empty(&peer->gets);
-    }
+    if (access == (BTL_GET_SOURCE | BTL_WHOLE))
+        sm_peer_of(endpoint)->to_follow[btl_chooser_class(unit)] = SM_BOTH_WAYS;
+    *region = (struct btl_region){.key.address = (uintptr_t)address};
 
     uint64_t offset;
     if (!mpool_heap_locate(address, length, &offset))
@@ -73,11 +61,6 @@ enum status sm_register(struct btl_endpoint *endpoint, void *address, size_t len
     /* The difference is a whole number of pages, which leaves the flag's bit free. */
     region->key.token = (offset - (uintptr_t)address) | KEY_IN_HEAP;
     return STATUS_OK;
-}
-
-void sm_deregister(struct btl_endpoint *endpoint, struct btl_region *region)
-{
-    sm_peer_of(endpoint)->sources -= region->registration == sm_peer_of(endpoint);
 }
 
 /* An offset in the file means the same for as long as a transfer lasts, so this is never stale. */
@@ -97,31 +80,24 @@ static char *map_heap(const struct sm_rank *rank, size_t size)
     return heap;
 }
 
-void sm_direct_close(struct sm_peer *peer)
-{
-    for (struct sm_heap_mapping *heap; (heap = peer->heap); free(heap)) {
-        peer->heap = heap->older;
-        munmap(heap->base, heap->size);
-    }
-}
-
 void *sm_map(struct btl_endpoint *endpoint, struct btl_key key, size_t length)
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
     if (!(key.token & KEY_IN_HEAP))
         return NULL;
     size_t offset = key.address + (key.token - KEY_IN_HEAP), end = offset + length;
-    if (!peer->heap || end > peer->heap->size) {
+    if (!peer->heap || end > peer->heap_size) {
+        /* Windows point into the older mappings, so they stay. Growth is geometric: they are few.
+         */
         size_t size = size_round_up(end + end / 2, HEAP_MAPPING_MIN);
-        char *base = peer->mapping_refused ? NULL : map_heap(peer->shared, size);
-        peer->mapping_refused = !base;
-        if (!base)
+        char *heap = peer->mapping_refused ? NULL : map_heap(peer->shared, size);
+        peer->mapping_refused = !heap;
+        if (!heap)
             return NULL;
-        struct sm_heap_mapping *heap = runtime_alloc(1, sizeof *heap, "a neighbour's heap");
-        *heap = (struct sm_heap_mapping){peer->heap, base, size};
-        peer->heap = heap;
+        peer->heap = sm_keep_mapped(heap, size);
+        peer->heap_size = size;
     }
-    return peer->heap->base + offset;
+    return peer->heap + offset;
 }
 
 /* `length` is far below the 2 GiB that one call moves, so a short count is a failure. */

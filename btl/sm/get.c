@@ -9,6 +9,7 @@
 #include "btl/sm/sm.h"
 
 #include "mpool/freelist.h"
+#include "runtime/alloc.h"
 #include "util/clock.h"
 
 /* The most that one side copies directly before it looks at its rings again. */
@@ -19,6 +20,8 @@
 #define BACKWARDS_MAX (2 * MIB)
 /* How long the receiver waits for a bounced chunk before it pulls one, in nanoseconds. */
 #define PATIENCE 20000
+/* Only the first few gets have their way chosen, so that no whole window is given to a trial. */
+#define GETS_AHEAD 4
 
 struct sm_invite {
     uint64_t start, length; /* on the ring's `claimed` counter */
@@ -37,16 +40,8 @@ struct sm_get {
     struct list node;
     struct btl_copy *copy;
     uint64_t start;
-    size_t missing;
-    enum sm_way way;
-    struct sm_chooser *chooser; /* that wants its times, or NULL */
-    uint64_t began;
-    bool failed;
-};
-
-struct sm_invitation {
-    struct list node;
-    struct sm_invite invite;
+    struct sm_arrival arrival;
+    bool chosen, invited, failed;
 };
 
 static void mark_busy(struct sm_peer *peer)
@@ -90,39 +85,37 @@ static size_t direct_chunk(size_t length)
 static void choose_way(struct sm_peer *peer, struct sm_get *get)
 {
     const struct btl_copy *copy = get->copy;
-    bool forced = runtime_params.btl_sm_copy != COPY_AUTO;
+    int forced = runtime_params.btl_sm_copy;
     enum sm_way last = sm.hides_pushes ? SM_PULL : SM_SHARE;
-    if (!sm_direct_reaches(peer, copy->remote, copy->length)) {
-        get->way = SM_BOUNCE;
-    } else if (!forced && runtime_wait_oversubscribed()) {
-        get->way = SM_PULL; /* the least work, and timings would show only the scheduler */
-    } else if (!forced && sm_map(&peer->endpoint, copy->remote, copy->length)) {
-        get->way = last; /* one copy, and no system call */
-    } else {
-        int kind = peer->sources || peer->crossed ? SM_EXCHANGES : SM_GETS;
-        struct sm_chooser **chooser = &peer->choosers[copy->local.registration ? SM_PIECES : kind];
-        peer->crossed = false;
-        struct sm_choice choice = sm_choose_way(chooser, copy->length, last);
-        get->way = choice.way;
-        get->chooser = choice.timed ? *chooser : NULL;
-        get->began = util_now();
-    }
+    if (forced == COPY_BOUNCE || !sm_direct_reaches(peer, copy->remote, copy->length))
+        sm_choose_arrival(peer, &get->arrival, SM_PULL);
+    else if (forced == COPY_PULL || (forced == COPY_AUTO && runtime_wait_oversubscribed()))
+        get->arrival.way = SM_PULL; /* the least work, and timings would show only the scheduler */
+    else if (forced == COPY_CMA || sm_map(&peer->endpoint, copy->remote, copy->length))
+        get->arrival.way = last; /* through a mapping, that is one copy and no system call */
+    else
+        sm_choose_arrival(peer, &get->arrival, last + 1);
+    get->chosen = true;
+    get->invited = get->arrival.way == SM_PULL;
 }
 
 /* In order, since the sender serves them in order. */
-static void invite_all(struct sm_peer *peer)
+static void invite_first(struct sm_peer *peer)
 {
-    for (; peer->uninvited != &peer->gets; peer->uninvited = peer->uninvited->next) {
-        struct sm_get *get = CONTAINER_OF(peer->uninvited, struct sm_get, node);
-        if (get->way == SM_PULL)
+    struct list *node = peer->gets.next;
+    for (int i = 0; i < GETS_AHEAD && node != &peer->gets; i++, node = node->next) {
+        struct sm_get *get = CONTAINER_OF(node, struct sm_get, node);
+        if (!get->chosen)
+            choose_way(peer, get);
+        if (get->invited)
             continue;
-        const struct btl_copy *copy = get->copy;
         struct sm_invite *invite = sm_reserve(&peer->endpoint, sizeof *invite);
         if (!invite)
             return;
-        *invite = (struct sm_invite){get->start, copy->length, copy->remote.address,
-                                     copy->local.key, .way = get->way};
+        *invite = (struct sm_invite){get->start, get->copy->length, get->copy->remote.address,
+                                     get->copy->local.key, .way = get->arrival.way};
         sm_publish(peer, SM_INVITE, sizeof *invite);
+        get->invited = true;
     }
 }
 
@@ -130,16 +123,14 @@ void sm_get(struct btl_endpoint *endpoint, struct btl_copy *copy)
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
     struct sm_get *get = mpool_freelist_alloc(sizeof *get);
-    *get = (struct sm_get){.copy = copy, .start = peer->gets_end, .missing = copy->length};
-    choose_way(peer, get);
+    *get = (struct sm_get){.copy = copy, .start = peer->gets_end};
+    get->arrival.length = get->arrival.missing = copy->length;
     peer->gets_end += copy->length;
     if (list_empty(&peer->gets))
         peer->waiting_since = 0;
     list_append(&peer->gets, &get->node);
-    if (peer->uninvited == &peer->gets)
-        peer->uninvited = &get->node;
     mark_busy(peer);
-    invite_all(peer);
+    invite_first(peer);
 }
 
 /* The get that holds this position. Few come before it: those with a chunk still on its way. */
@@ -153,26 +144,17 @@ static struct sm_get *get_at(struct sm_peer *peer, uint64_t position)
     return NULL;
 }
 
-static void get_free(struct sm_peer *peer, struct sm_get *get)
-{
-    if (peer->uninvited == &get->node)
-        peer->uninvited = get->node.next;
-    list_remove(&get->node);
-    mpool_freelist_free(get, sizeof *get);
-}
-
 static void account(struct sm_peer *peer, struct sm_get *get, size_t length, bool failed)
 {
     get->failed |= failed;
-    get->missing -= length;
-    if (get->missing > 0)
+    get->arrival.missing -= length;
+    if (get->arrival.missing > 0)
         return;
     struct btl_copy *copy = get->copy;
     enum status status = get->failed ? STATUS_UNAVAILABLE : STATUS_OK;
-    if (get->chooser)
-        sm_chooser_learn(get->chooser, copy->length, get->way,
-                         sm_chooser_period(get->chooser, copy->length, get->began, util_now()));
-    get_free(peer, get);
+    sm_finish_arrival(peer, &get->arrival);
+    list_remove(&get->node);
+    mpool_freelist_free(get, sizeof *get);
     copy->done(copy, status);
 }
 
@@ -187,21 +169,21 @@ static bool sender_seems_away(struct sm_peer *peer)
 /* Returns whether there is more that this side can do without hearing from the other. */
 static bool pull(struct sm_peer *peer)
 {
-    _Atomic uint64_t *claimed = sm_claimed(sm.inbox, peer->local_rank);
+    _Atomic uint64_t *claimed = &sm_pair(sm.inbox, peer->local_rank)->claimed;
     struct sm_get *get = CONTAINER_OF(peer->gets.next, struct sm_get, node);
     /* While the sender copies chunks, leave the counter's line in its cache. */
-    if (get->way == SM_BOUNCE && peer->cma_works && !sender_seems_away(peer))
+    if (get->arrival.way < SM_PULL && peer->cma_works && !sender_seems_away(peer))
         return true;
 
     get = get_at(peer, atomic_load_explicit(claimed, memory_order_relaxed));
-    if (!get)
+    if (!get || !get->chosen)
         return false;
     const struct btl_copy *copy = get->copy;
-    if (get->way == SM_BOUNCE && !sm_direct_reaches(peer, copy->remote, copy->length))
+    if (get->arrival.way < SM_PULL && !sm_direct_reaches(peer, copy->remote, copy->length))
         return false;
 
     uint64_t at, end = get->start + copy->length;
-    size_t most = get->way == SM_PULL ? DIRECT_CHUNK : direct_chunk(copy->length);
+    size_t most = get->arrival.way == SM_PULL ? DIRECT_CHUNK : direct_chunk(copy->length);
     size_t length = claim(claimed, get->start, end, most, &at);
     if (length > 0) {
         size_t offset = chunk_offset(copy->length, at - get->start, length);
@@ -217,21 +199,22 @@ static bool pull(struct sm_peer *peer)
 
 /* ---- The sender ---- */
 
-static void invitation_free(struct sm_invitation *invitation)
+static bool is_invited(const struct sm_peer *peer)
 {
-    list_remove(&invitation->node);
-    mpool_freelist_free(invitation, sizeof *invitation);
+    return peer->invites &&
+           sm_pair(peer->inbox, runtime_job.local_rank)->claimed < peer->invited_end;
 }
 
 /* Copies one chunk, if one is to be had. The source is in use for as long as any is unclaimed. */
-static bool help_with(struct sm_peer *peer, const struct sm_invite *invite,
-                      _Atomic uint64_t *claimed)
+static bool help(struct sm_peer *peer)
 {
+    _Atomic uint64_t *claimed = &sm_pair(peer->inbox, runtime_job.local_rank)->claimed;
     uint64_t at = atomic_load_explicit(claimed, memory_order_relaxed);
-    if (at - invite->start >= invite->length)
-        return false;
-    bool bounce =
-        invite->way == SM_BOUNCE || !sm_direct_reaches(peer, invite->target, invite->length);
+    const struct sm_invite *invite = peer->invites;
+    while (at - invite->start >= invite->length)
+        if (++invite == peer->invites + GETS_AHEAD)
+            return false;
+    bool bounce = invite->way < SM_PULL || !sm_direct_reaches(peer, invite->target, invite->length);
     /* Past what the bounce buffers hold, longer chunks in a large ring gain more. */
     size_t most = invite->length > SM_POOL_SIZE && peer->out.ring
                       ? ring_max_length(peer->out.mask + 1) - BTL_HEADER_SIZE
@@ -249,25 +232,10 @@ static bool help_with(struct sm_peer *peer, const struct sm_invite *invite,
     struct btl_key to = {invite->target.address + offset, invite->target.token};
     bool failed = !bounce && length > 0 && !sm_copy_now(&peer->endpoint, true, from, to, length);
     if (bounce)
-        sm_copy_in(&peer->endpoint, (char *)chunk + BTL_HEADER_SIZE, from, length);
+        sm_fill(invite->way, (char *)chunk + BTL_HEADER_SIZE, from, length);
     *chunk = (struct sm_chunk){.start = at, .length = length, .failed = failed};
     sm_publish(peer, SM_CHUNK, bounce ? BTL_HEADER_SIZE + length : sizeof *chunk);
     return true;
-}
-
-static bool help(struct sm_peer *peer)
-{
-    bool progressed = false;
-    LIST_EACH (node, &peer->invitations) {
-        struct sm_invitation *invitation = CONTAINER_OF(node, struct sm_invitation, node);
-        const struct sm_invite *invite = &invitation->invite;
-        _Atomic uint64_t *claimed = sm_claimed(peer->inbox, runtime_job.local_rank);
-        progressed |= help_with(peer, invite, claimed);
-        if (atomic_load_explicit(claimed, memory_order_relaxed) < invite->start + invite->length)
-            break;
-        invitation_free(invitation);
-    }
-    return progressed;
 }
 
 /* ---- Both ---- */
@@ -275,9 +243,12 @@ static bool help(struct sm_peer *peer)
 bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
 {
     if (record->kind == SM_INVITE) {
-        struct sm_invitation *invitation = mpool_freelist_alloc(sizeof *invitation);
-        invitation->invite = *(const struct sm_invite *)record->body;
-        list_append(&peer->invitations, &invitation->node);
+        /* The one that this replaces has been claimed to its end, since a later get is over. */
+        const struct sm_invite *invite = record->body;
+        if (!peer->invites)
+            peer->invites = runtime_alloc(GETS_AHEAD, sizeof *invite, "a neighbour");
+        peer->invites[peer->invite_count++ % GETS_AHEAD] = *invite;
+        peer->invited_end = invite->start + invite->length;
         mark_busy(peer);
         return false;
     }
@@ -288,14 +259,12 @@ bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
     struct sm_get *get = get_at(peer, chunk->start);
     char *to = (char *)get->copy->address +
                chunk_offset(get->copy->length, chunk->start - get->start, chunk->length);
-    if (record->length > BTL_HEADER_SIZE && chunk->start == get->start)
-        sm_expect(&peer->endpoint, get->copy->length);
     if (record->length > BTL_HEADER_SIZE)
-        sm_copy_out(&peer->endpoint, to, (const char *)chunk + BTL_HEADER_SIZE, chunk->length);
+        sm_empty(get->arrival.way, to, (const char *)chunk + BTL_HEADER_SIZE, chunk->length);
     peer->waiting_since = 0;
     account(peer, get, chunk->length, chunk->failed);
     /* A rank that also sends must get back to that, or the two directions take turns. */
-    return list_empty(&peer->gets) || !list_empty(&peer->invitations);
+    return list_empty(&peer->gets) || is_invited(peer);
 }
 
 bool sm_get_progress(void)
@@ -303,12 +272,12 @@ bool sm_get_progress(void)
     bool progressed = false;
     LIST_EACH (node, &sm.busy) {
         struct sm_peer *peer = CONTAINER_OF(node, struct sm_peer, busy_node);
-        progressed |= help(peer);
+        progressed |= is_invited(peer) && help(peer);
         if (!list_empty(&peer->gets)) {
-            invite_all(peer);
+            invite_first(peer);
             progressed |= pull(peer);
         }
-        if (list_empty(&peer->gets) && list_empty(&peer->invitations)) {
+        if (list_empty(&peer->gets) && !is_invited(peer)) {
             list_remove(node);
             list_init(node);
         }
@@ -319,7 +288,5 @@ bool sm_get_progress(void)
 void sm_get_discard(struct sm_peer *peer)
 {
     LIST_EACH (node, &peer->gets)
-        get_free(peer, CONTAINER_OF(node, struct sm_get, node));
-    LIST_EACH (node, &peer->invitations)
-        invitation_free(CONTAINER_OF(node, struct sm_invitation, node));
+        mpool_freelist_free(CONTAINER_OF(node, struct sm_get, node), sizeof(struct sm_get));
 }

@@ -22,15 +22,18 @@ bool sm_lend(struct btl_endpoint *endpoint, const void *data, size_t length, btl
              void *argument)
 {
     static uint64_t deadline;
-    struct sm_chooser **chooser = &sm_peer_of(endpoint)->choosers[SM_LOANS];
+    struct btl_chooser **chooser = &sm_peer_of(endpoint)->loans;
+    sm_peer_of(endpoint)->to_follow[btl_chooser_class(length)] = SM_BOTH_WAYS;
     if (length > LOAN_MAX || !runtime_params.btl_sm_cma || runtime_wait_oversubscribed())
         return false;
 
-    struct sm_choice choice = sm_choose_way(chooser, length, SM_PULL);
-    if (choice.way == SM_BOUNCE && !choice.timed)
+    struct btl_choice lends = {.way = runtime_params.btl_sm_copy != COPY_BOUNCE};
+    if (runtime_params.btl_sm_copy == COPY_AUTO)
+        lends = btl_chooser_pick(chooser, length, 2);
+    if (!lends.way && !lends.timed)
         return false;
     uint64_t start = util_now(), now = start, outcome = DECLINED;
-    if (choice.way == SM_PULL) {
+    if (lends.way) {
         /* Time for the receiver to come, and to copy at a rate at which a loan would not pay. */
         outcome = deadline = size_max(start + 4000 + length / 2, deadline + 1);
         atomic_store_explicit(&sm.own->loan, deadline, memory_order_relaxed);
@@ -40,9 +43,8 @@ bool sm_lend(struct btl_endpoint *endpoint, const void *data, size_t length, btl
             endpoint->btl->poll();
         atomic_compare_exchange_strong(&sm.own->loan, &outcome, DECLINED);
     }
-    if (choice.timed)
-        sm_chooser_learn(*chooser, length, choice.way,
-                         sm_chooser_period(*chooser, length, start, now));
+    if (lends.timed)
+        btl_chooser_learn_message(*chooser, length, lends.way, start, now);
     return outcome == TAKEN;
 }
 

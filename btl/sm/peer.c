@@ -17,7 +17,7 @@ struct sm_state sm = {.busy = LIST_INIT(sm.busy), .full = LIST_INIT(sm.full)};
 /* An array in the host's segment, each of whose items is whole pages. */
 static struct area {
     size_t offset, item;
-} host, inboxes, pools, rings;
+} inboxes, pools, rings;
 
 static struct area area_claim(size_t count, size_t item)
 {
@@ -25,29 +25,47 @@ static struct area area_claim(size_t count, size_t item)
     return (struct area){mpool_node_claim(count * item), item};
 }
 
+static struct mapping {
+    struct mapping *older;
+    void *base;
+    size_t length;
+} * mappings;
+
+void *sm_keep_mapped(void *base, size_t length)
+{
+    if (base) {
+        struct mapping *mapping = runtime_alloc(1, sizeof *mapping, "a neighbour");
+        *mapping = (struct mapping){mappings, base, length};
+        mappings = mapping;
+    }
+    return base;
+}
+
+void sm_unmap_all(void)
+{
+    for (struct mapping *mapping; (mapping = mappings); free(mapping)) {
+        mappings = mapping->older;
+        munmap(mapping->base, mapping->length);
+    }
+}
+
 void sm_map_host(void)
 {
     size_t ranks = (size_t)runtime_job.local_size;
-    host = area_claim(1, sizeof *sm.host + ranks * sizeof *sm.host->ranks);
-    inboxes = area_claim(ranks, ring_footprint(INBOX_CAPACITY) + ranks * sizeof(uint64_t));
+    size_t length = sizeof *sm.host + ranks * sizeof *sm.host->ranks;
+    sm.host = sm_keep_mapped(
+        mpool_node_map(mpool_node_claim(length), length, "the ranks' doorbells"), length);
+    sm.own = &sm.host->ranks[runtime_job.local_rank];
+    inboxes = area_claim(ranks, ring_footprint(INBOX_CAPACITY) + ranks * sizeof(struct sm_pair));
     pools = area_claim(ranks, SM_POOL_SIZE);
     rings = area_claim(ranks * SM_RINGS, ring_footprint(MIB));
-    sm.host = mpool_node_map(host.offset, host.item, "the ranks' doorbells");
-    sm.own = &sm.host->ranks[runtime_job.local_rank];
-}
-
-void sm_unmap_host(void)
-{
-    if (sm.inbox)
-        munmap(sm.inbox, inboxes.item);
-    if (sm.host)
-        munmap(sm.host, host.item);
 }
 
 /* Its first writer may come before its owner, so whoever maps it reserves it. */
 struct ring *sm_map_inbox(int owner)
 {
-    return mpool_node_map(inboxes.offset + (size_t)owner * inboxes.item, inboxes.item, "an inbox");
+    size_t offset = inboxes.offset + (size_t)owner * inboxes.item;
+    return sm_keep_mapped(mpool_node_map(offset, inboxes.item, "an inbox"), inboxes.item);
 }
 
 static void *map_part(int owner, size_t offset, size_t length)
@@ -65,7 +83,8 @@ struct ring *sm_map_ring(int owner, unsigned number)
 
 char *sm_map_pool(int owner)
 {
-    return map_part(owner, pools.offset + (size_t)owner * pools.item, pools.item);
+    size_t offset = pools.offset + (size_t)owner * pools.item;
+    return sm_keep_mapped(map_part(owner, offset, pools.item), pools.item);
 }
 
 struct sm_peer *sm_peer_for(int local_rank)
@@ -84,8 +103,6 @@ struct sm_peer *sm_peer_for(int local_rank)
     peer->shared = &sm.host->ranks[local_rank];
     peer->local_rank = local_rank;
     list_init(&peer->gets);
-    peer->uninvited = &peer->gets;
-    list_init(&peer->invitations);
     list_init(&peer->busy_node);
     return sm.peers[local_rank] = peer;
 }
@@ -94,12 +111,10 @@ void sm_peer_free(struct sm_peer *peer)
 {
     if (peer->in.ring)
         munmap(peer->in.ring, ring_footprint(peer->in.mask + 1));
-    if (peer->inbox)
-        munmap(peer->inbox, inboxes.item);
-    if (peer->pool)
-        munmap(peer->pool, pools.item);
-    for (int i = 0; i < SM_CHOOSERS; i++)
-        free(peer->choosers[i]);
+    free(peer->arrivals);
+    free(peer->stores);
+    free(peer->loans);
+    free(peer->invites);
     free(peer);
 }
 
@@ -119,11 +134,4 @@ bool sm_set_take(struct sm_set *set, bool (*visit)(int local_rank))
             any |= visit(word * 64 + __builtin_ctzll(bits));
     }
     return any;
-}
-
-struct sm_choice sm_choose_way(struct sm_chooser **chooser, size_t length, enum sm_way last)
-{
-    if (runtime_params.btl_sm_copy == COPY_AUTO)
-        return sm_choose(chooser, length, last + 1);
-    return (struct sm_choice){.way = size_min(runtime_params.btl_sm_copy - COPY_BOUNCE, last)};
 }

@@ -14,6 +14,7 @@
 #include "util/membarrier.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #define MAX_WATCHED 8
 /* A membarrier interrupts other ranks, so only a peer that keeps calling is worth watching. */
@@ -23,8 +24,6 @@
 
 static struct sm_peer *watched[MAX_WATCHED];
 static unsigned watched_count;
-/* Set if membarrier stops working: the rings that were watched then are polled for good. */
-static bool barriers_lost;
 
 enum drain_result {
     DRAIN_NOTHING,
@@ -52,7 +51,7 @@ static bool dispatch(struct sm_peer *peer, struct ring_record record)
 
 static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
 {
-    peer->sent_long = record.length >= SM_LONG || record.kind == SM_NOTE;
+    sm.answers += (record.length >= SM_LONG || record.kind == SM_NOTE) && sm.answers < SM_BUFFERS;
     if (record.kind != SM_NOTE) {
         /* Long ones in the ring are mostly a stream, which the processor is ahead of already. */
         if (record.length < SM_LONG)
@@ -62,12 +61,9 @@ static NOINLINE bool receive(struct sm_peer *peer, struct ring_record record)
     const struct sm_note *note = record.body;
     struct ring_record carried = {note->kind, note->length, sm_bounce_body(note->buffer)};
     fetch_ahead(carried);
-    /* The next part's note can cross during this copy: now if it is there, else near the end. */
-    peer->next_note = (const char *)record.body + CACHE_LINE;
-    if (carried.length > SM_WHOLE_MAX)
-        __builtin_prefetch(peer->next_note);
+    if (carried.length > SM_WHOLE_MAX) /* the next part's note can cross during this copy */
+        __builtin_prefetch((const char *)record.body + CACHE_LINE);
     bool enough = dispatch(peer, carried);
-    peer->next_note = NULL;
     sm_bounce_close(peer, note);
     return enough;
 }
@@ -135,8 +131,10 @@ static void stop_watching(void)
 {
     for (unsigned i = 0; i < watched_count; i++)
         atomic_store(&watched[i]->in.ring->watched, false);
-    barriers_lost = watched_count > 0 && !util_membarrier();
-    while (watched_count > 0 && !barriers_lost) {
+    /* If the call has come to be refused, any store has long arrived after a millisecond. */
+    if (watched_count > 0 && !util_membarrier())
+        usleep(1000);
+    while (watched_count > 0) {
         struct sm_peer *peer = watched[--watched_count];
         peer->watched = false;
         peer->calls = 0;
@@ -146,8 +144,8 @@ static void stop_watching(void)
 
 static void consider_watching(struct sm_peer *peer)
 {
-    if (peer->watched || ++peer->calls < CALLS_TO_WATCH || barriers_lost ||
-        !sm.own->feels_barriers || !peer->shared->feels_barriers)
+    if (peer->watched || ++peer->calls < CALLS_TO_WATCH || !sm.own->feels_barriers ||
+        !peer->shared->feels_barriers)
         return;
     if (watched_count == MAX_WATCHED && peer->calls % CALLS_TO_REVIEW == 0)
         stop_watching();
@@ -275,9 +273,6 @@ int sm_arm(void)
     LIST_EACH (node, &sm.full)
         sm_set_add(&CONTAINER_OF(node, struct sm_peer, full_node)->shared->waiters,
                    runtime_job.local_rank);
-    if (barriers_lost)
-        return -1;
     stop_watching();
-    /* With no barrier, a record written just now may be seen late: look again soon. */
-    return barriers_lost ? 1 : -1;
+    return -1;
 }

@@ -9,8 +9,6 @@
 #include "runtime/stats.h"
 #include "util/clock.h"
 
-#include <sys/mman.h>
-
 #define MOST_OPEN 8
 /* A peer gets a ring if it has this many of a window of records to inboxes. */
 #define RECORDS_TO_OPEN 16
@@ -87,7 +85,8 @@ static void open_ring(struct sm_peer *peer, bool large)
          number += 2) {
         struct ring_writer *writer = &leases[number].writer;
         if (!writer->ring && !out_of_memory) {
-            writer->ring = sm_map_ring(runtime_job.local_rank, number);
+            writer->ring = sm_keep_mapped(sm_map_ring(runtime_job.local_rank, number),
+                                          ring_footprint(SM_RING_CAPACITY(number)));
             writer->mask = SM_RING_CAPACITY(number) - 1;
             out_of_memory = !writer->ring;
         }
@@ -125,10 +124,10 @@ static NOINLINE void *reserve_slow(struct sm_peer *peer, size_t length)
 /* An answer is fastest in the buffer that has just been read, and a stream in a large ring. */
 static bool wants_buffer(struct sm_peer *peer, size_t length)
 {
-    bool may_answer = peer->out.ring && RING_HEADER + length <= SM_BUFFER_SIZE;
-    peer->reused = may_answer && sm_bounce_is_hot(length);
-    if (may_answer && (peer->sent_long || peer->reused))
+    if (sm.answers > 0 && peer->out.ring && RING_HEADER + length <= SM_BUFFER_SIZE) {
+        sm.answers--;
         return true;
+    }
     bool large = peer->out.mask + 1 == MIB;
     if (peer->out.ring && !large && (peer->streamed += length) >= BYTES_TO_GROW)
         open_ring(peer, true);
@@ -138,7 +137,8 @@ static bool wants_buffer(struct sm_peer *peer, size_t length)
 void *sm_reserve(struct btl_endpoint *endpoint, size_t length)
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
-    record.buffer = length >= SM_LONG && wants_buffer(peer, length) ? sm_bounce_peek() : NULL;
+    sm.reused = false;
+    record.buffer = length >= SM_LONG && wants_buffer(peer, length) ? sm_bounce_peek(length) : NULL;
     record.reserved = record.buffer ? sizeof(struct sm_note) : length;
     record.body = likely(ring_has_known_room(&peer->out, record.reserved))
                       ? ring_next_body(&peer->out)
@@ -168,9 +168,8 @@ static ALWAYS_INLINE void publish_in_ring(struct sm_peer *peer, void *body,
 
 void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length)
 {
-    peer->sent_long &= length < SM_LONG;
     if (record.buffer) {
-        *(struct sm_note *)record.body = sm_bounce_take(kind, length);
+        sm_bounce_take(record.body, kind, length);
         kind = SM_NOTE;
         length = record.reserved;
     }
@@ -193,11 +192,4 @@ bool sm_send(struct btl_endpoint *endpoint, uint64_t first, uint64_t second, con
     body[1] = second;
     publish_in_ring(peer, body, SM_LINE, 2 * sizeof *body + length);
     return true;
-}
-
-void sm_unmap_rings(void)
-{
-    for (struct lease *lease = leases; lease < leases + SM_RINGS; lease++)
-        if (lease->writer.ring)
-            munmap(lease->writer.ring, ring_footprint(lease->writer.mask + 1));
 }

@@ -20,13 +20,11 @@ static void sm_close(void)
     for (int i = 0; i < runtime_job.local_size; i++) {
         if (sm.peers[i]) {
             sm_get_discard(sm.peers[i]);
-            sm_direct_close(sm.peers[i]);
             sm_peer_free(sm.peers[i]);
         }
     }
     free(sm.peers);
-    sm_unmap_rings();
-    sm_unmap_host();
+    sm_unmap_all();
 }
 
 static enum status sm_open(btl_deliver_fn *deliver, bool needed)
@@ -84,7 +82,6 @@ const struct btl btl_sm = {
     .poll = sm_poll,
     .arm = sm_arm,
     .register_memory = sm_register,
-    .deregister_memory = sm_deregister,
     .get = sm_get,
     .map = sm_map,
     .copy_now = sm_copy_now,

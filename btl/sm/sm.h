@@ -11,13 +11,13 @@
  *   direct.c    reaching into a neighbour's memory
  *   send.c      writing a record: to the inbox or a ring, and who gets a ring
  *   bounce.c    bounce buffers
- *   copy.c      filling and emptying a record
+ *   copy.c      filling and emptying a record, and choosing how a message arrives
  *   peer.c      the layout of the shared memory, and the record of each neighbour
  */
 #pragma once
 
 #include "btl/btl.h"
-#include "btl/sm/chooser.h"
+#include "btl/chooser.h"
 #include "btl/sm/inbox.h"
 #include "mpool/node.h"
 #include "runtime/job.h"
@@ -43,8 +43,8 @@
 /* A longer message is cut into fragments, so that both sides copy at once. */
 #define SM_WHOLE_LIMIT (4 * KIB)
 #define SM_WHOLE_MAX (SM_WHOLE_LIMIT + BTL_HEADER_SIZE)
-/* A message that outgrows the caches is got in pieces, from which the chooser learns sooner. */
-#define SM_HUGE (16 * MIB)
+/* After a long send, so many arrivals of that size count as going both ways. */
+#define SM_BOTH_WAYS 64
 #define SM_PIECE (4 * MIB)
 
 _Static_assert(BTL_HEADER_SIZE == RING_SHORT, "a long payload starts a cache line");
@@ -58,21 +58,20 @@ enum sm_record_kind {
     SM_SWITCH,   /* in the inbox: the number of the ring for later records, or SM_RINGS for none */
 };
 
-/* How a long message goes, in the order of `btl_sm_copy`. */
+/* How a long message goes. The sender bounces it through shared memory in any of the first four. */
 enum sm_way {
-    SM_BOUNCE, /* the sender copies into shared memory while the receiver copies out */
-    SM_PULL,   /* the receiver copies straight from the sender's buffer */
-    SM_SHARE,  /* and the sender straight into the receiver's, half each */
+    SM_BOUNCE,
+    SM_UNCACHED, /* a flag: the receiver empties that memory by streaming stores */
+    SM_DISTANT,  /* a flag: the sender fills it so, and the receiver reads four parts at once */
+    SM_PULL = 4, /* the receiver copies straight from the sender's buffer */
+    SM_SHARE,    /* and the sender straight into the receiver's, half each */
 };
 
-enum {
-    SM_GETS,
-    SM_EXCHANGES, /* gets while the peer gets too, so that neither core is free to help */
-    SM_PIECES,
-    SM_LOANS,
-    SM_STORES,
-    SM_LOADS,
-    SM_CHOOSERS
+/* A long message, at its receiver. */
+struct sm_arrival {
+    enum sm_way way;
+    size_t length, missing;
+    uint64_t began; /* 0 unless it is timed */
 };
 
 struct sm_note {
@@ -121,15 +120,12 @@ struct sm_peer {
     struct sm_backoff backoff;
     struct sm_rank *shared;
     int local_rank;
-    bool sent_long;        /* the peer's last word was a long record, and has had no long answer */
-    char *pool;            /* the bounce buffers that began as the peer's; mapped on first use */
-    bool reused;           /* this core has just read the memory of the record being written */
-    const void *next_note; /* NULL, or where the note after the one being read will be */
-    struct sm_chooser *choosers[SM_CHOOSERS];
-    struct sm_arrival {
-        struct sm_choice choice;
-        uint64_t length, copied, start, end;
-    } arrival; /* the long message that began last: see copy.c */
+    char *pool; /* the bounce buffers that began as the peer's; mapped on first use */
+
+    /* copy.c */
+    struct btl_chooser *arrivals, *stores, *loans;
+    struct sm_arrival eager; /* the one that began last */
+    uint8_t to_follow[BTL_CHOOSER_CLASSES], shown[BTL_CHOOSER_CLASSES];
 
     /* send.c */
     struct ring *inbox; /* mapped on first use */
@@ -146,17 +142,17 @@ struct sm_peer {
     bool watched;
 
     /* get.c */
-    struct list gets, invitations;
-    struct list busy_node;  /* in sm.busy while either of those has an item */
+    struct list gets;
+    struct sm_invite *invites; /* the last few from the peer */
+    uint64_t invite_count, invited_end;
+    struct list busy_node;  /* in sm.busy while it has a get, or an invitation to act on */
     uint64_t gets_end;      /* the bytes of all gets so far */
-    struct list *uninvited; /* the first get whose invitation has not gone out */
     uint64_t waiting_since; /* for a chunk that the sender copies; 0 after each */
-    unsigned sources;       /* buffers of this rank that the peer is to get */
-    bool crossed;           /* one was added during the last get */
 
     /* direct.c */
     bool cma_tried, cma_works, mapping_refused;
-    struct sm_heap_mapping *heap; /* the longest, or NULL */
+    char *heap; /* its longest mapping */
+    size_t heap_size;
 };
 
 struct sm_state {
@@ -167,6 +163,8 @@ struct sm_state {
     struct sm_host *host;
     struct ring *inbox;
     struct sm_peer **peers; /* by local rank; NULL until used */
+    unsigned answers;       /* long records read and not yet answered, up to SM_BUFFERS */
+    bool reused;            /* this core has just read the memory of the record being written */
     bool hides_pushes;      /* valgrind would take bytes that another process wrote for undefined */
 };
 
@@ -177,15 +175,22 @@ static inline struct sm_peer *sm_peer_of(struct btl_endpoint *endpoint)
     return CONTAINER_OF(endpoint, struct sm_peer, endpoint);
 }
 
-/* After an inbox: for each sender, how far its owner's gets have been taken on. See get.c. */
-static inline _Atomic uint64_t *sm_claimed(struct ring *inbox, int sender)
+/* After an inbox comes one of these for each sender. */
+struct sm_pair {
+    _Atomic uint64_t claimed; /* how far the owner's gets have been taken on: see get.c */
+    _Atomic uint8_t ways[BTL_CHOOSER_CLASSES]; /* that the owner chose last: see copy.c */
+};
+
+static inline struct sm_pair *sm_pair(struct ring *inbox, int sender)
 {
-    return (_Atomic uint64_t *)(void *)((char *)inbox + ring_footprint(INBOX_CAPACITY)) + sender;
+    return (struct sm_pair *)(void *)((char *)inbox + ring_footprint(INBOX_CAPACITY)) + sender;
 }
 
 /* peer.c. A rank makes its own rings and pool, or gets NULL; a neighbour's are only mapped. */
 void sm_map_host(void);
-void sm_unmap_host(void);
+/* Until sm_unmap_all(). Returns `base`, which may be NULL. */
+void *sm_keep_mapped(void *base, size_t length);
+void sm_unmap_all(void);
 struct sm_peer *sm_peer_for(int local_rank);
 void sm_peer_free(struct sm_peer *peer);
 struct ring *sm_map_inbox(int owner);
@@ -194,20 +199,20 @@ char *sm_map_pool(int owner);
 void sm_set_add(struct sm_set *set, int local_rank);
 /* Empties the set, and returns whether any visit returned true. */
 bool sm_set_take(struct sm_set *set, bool (*visit)(int local_rank));
-/* As sm_choose(), for an enum sm_way up to `last`, unless `btl_sm_copy` forces one. */
-struct sm_choice sm_choose_way(struct sm_chooser **chooser, size_t length, enum sm_way last);
 
 /* copy.c. A later release store publishes the bytes. */
+void sm_fill(enum sm_way way, void *to, const void *from, size_t length);
+void sm_empty(enum sm_way way, void *to, const void *from, size_t length);
+void sm_choose_arrival(struct sm_peer *peer, struct sm_arrival *arrival, unsigned ways);
+void sm_finish_arrival(struct sm_peer *peer, const struct sm_arrival *arrival);
 void sm_copy_in(struct btl_endpoint *endpoint, void *to, const void *from, size_t length);
 void sm_expect(struct btl_endpoint *endpoint, size_t length);
 void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size_t length);
 
 /* bounce.c */
-/* Whether this rank has just read a good part of the next buffer. */
-bool sm_bounce_is_hot(size_t length);
-/* That buffer, which is not taken yet; or NULL. */
-void *sm_bounce_peek(void);
-struct sm_note sm_bounce_take(enum sm_record_kind kind, size_t length);
+/* The next buffer, which is not taken yet; or NULL. Sets `sm.reused`. */
+void *sm_bounce_peek(size_t length);
+void sm_bounce_take(struct sm_note *note, enum sm_record_kind kind, size_t length);
 char *sm_bounce_body(uint32_t buffer);
 void sm_bounce_close(struct sm_peer *peer, const struct sm_note *note);
 
@@ -218,19 +223,16 @@ void *sm_reserve(struct btl_endpoint *endpoint, size_t length);
 void sm_publish(struct sm_peer *peer, enum sm_record_kind kind, size_t length);
 bool sm_send(struct btl_endpoint *endpoint, uint64_t first, uint64_t second, const void *data,
              size_t length);
-void sm_unmap_rings(void);
 
 /* direct.c */
 void sm_direct_init(void);
 enum status sm_register(struct btl_endpoint *endpoint, void *address, size_t length,
                         unsigned access, struct btl_region *region);
-void sm_deregister(struct btl_endpoint *endpoint, struct btl_region *region);
 /* Whether the range can be copied through a mapping or by CMA. */
 bool sm_direct_reaches(struct sm_peer *peer, struct btl_key key, size_t length);
 void *sm_map(struct btl_endpoint *endpoint, struct btl_key key, size_t length);
 bool sm_copy_now(struct btl_endpoint *endpoint, bool puts, void *local, struct btl_key key,
                  size_t length);
-void sm_direct_close(struct sm_peer *peer);
 
 /* loan.c */
 bool sm_lend(struct btl_endpoint *endpoint, const void *data, size_t length, btl_offer_fn *offer,

@@ -93,12 +93,6 @@ static enum status tcp_register(struct btl_endpoint *endpoint, void *address, si
     return (access & BTL_GET_SOURCE) && length < LEAST_GET ? STATUS_UNAVAILABLE : STATUS_OK;
 }
 
-static void tcp_deregister(struct btl_endpoint *endpoint, struct btl_region *region)
-{
-    (void)endpoint;
-    (void)region;
-}
-
 const struct btl btl_tcp = {
     .name = "tcp",
     .open = tcp_open,
@@ -113,7 +107,6 @@ const struct btl btl_tcp = {
     .drained = tcp_drained,
     .linger = tcp_linger,
     .register_memory = tcp_register,
-    .deregister_memory = tcp_deregister,
     .get = tcp_get,
     .put = tcp_put,
 };

@@ -339,5 +339,6 @@ void coll_sm_channel_close(struct coll_sm_channel *channel)
             munmap(mapping.shared, mapping.size);
         }
     }
+    free(channel->chooser);
     free(channel);
 }

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "btl/chooser.h"
 #include "coll/sm/sm.h"
 #include "coll/sm/tree.h"
 
@@ -52,13 +53,6 @@ struct coll_sm_shared {
     struct coll_sm_member members[];
 };
 
-/* Which way a long alltoall takes, for lengths within a factor of two. Only rank 0 uses it. */
-struct coll_sm_choice {
-    unsigned calls;
-    bool staged;
-    float cost[2]; /* in nanoseconds a byte: direct, and staged */
-};
-
 struct coll_sm_channel {
     struct coll_sm_member *members;
     int rank, size;
@@ -76,7 +70,7 @@ struct coll_sm_channel {
     uint64_t head, heads[COLL_SM_RING];
     bool bulk_refused, direct_refused;
 
-    struct coll_sm_choice choices[8];
+    struct btl_chooser *chooser; /* on rank 0, of how a long alltoall goes */
 
     struct coll_sm_tree tree;
     struct pml_comm *pml;
@@ -110,7 +104,3 @@ void coll_sm_channel_close(struct coll_sm_channel *channel);
 
 /* Pushes the teardown. */
 void coll_sm_directory_init(void);
-
-/* Whether the next call is to be staged, and afterwards what it cost. */
-bool coll_sm_choice_is_staged(const struct coll_sm_choice *choice);
-void coll_sm_choice_note(struct coll_sm_choice *choice, float cost);

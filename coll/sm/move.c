@@ -4,7 +4,7 @@
  * that has nothing for it.
  *
  * An alltoall's block has one reader, so a long one can be copied once, straight from its sender.
- * Whether that beats two copies depends on the processor, so rank 0 times both now and then.
+ * Whether that beats two copies depends on the processor, so rank 0 asks a chooser.
  */
 #include "coll/sm/call.h"
 #include "runtime/job.h"
@@ -18,8 +18,6 @@
 #define BCAST_PIECE_MAX (32 * KIB)
 /* The most that a transport copies in one call. */
 #define DIRECT_MAX (1024 * MIB)
-/* Of so many long alltoalls, the first two time the chosen way, and the next two the other. */
-#define CHOICE_PERIOD 64
 /* A shorter copy does not earn the fence that follows streaming stores. */
 #define STREAM_MIN (4 * KIB)
 
@@ -88,6 +86,12 @@ enum stage {
     READ,
     /* Of the direct way */
     READ_OUTCOMES,
+};
+
+enum long_way {
+    DIRECT,
+    STAGED,
+    LONG_WAYS
 };
 
 static inline void *block_of(const struct coll_buffer *first, int index)
@@ -257,35 +261,6 @@ static bool pull_block(const struct coll_sm_call *call, int rank)
     return true;
 }
 
-static bool is_trial(const struct coll_sm_choice *choice)
-{
-    return choice->calls % CHOICE_PERIOD / 2 == 1;
-}
-
-bool coll_sm_choice_is_staged(const struct coll_sm_choice *choice)
-{
-    return choice->staged != is_trial(choice);
-}
-
-/* The better of two calls counts, as one may have met cold pages or a descheduled rank. */
-void coll_sm_choice_note(struct coll_sm_choice *choice, float cost)
-{
-    unsigned turn = choice->calls % CHOICE_PERIOD;
-    float *known = &choice->cost[coll_sm_choice_is_staged(choice)];
-    if (turn < 4 && (turn % 2 == 0 || cost < *known))
-        *known = cost;
-    if (turn == 3)
-        choice->staged = choice->cost[true] < choice->cost[false];
-    choice->calls++;
-}
-
-static struct coll_sm_choice *choice_for(const struct coll_sm_call *call)
-{
-    struct coll_sm_channel *channel = call->channel;
-    size_t doublings = (size_t)(63 - __builtin_clzl(call->length / coll_sm_thresholds.direct));
-    return &channel->choices[size_min(doublings, ARRAY_LENGTH(channel->choices) - 1)];
-}
-
 static bool post_key(struct coll_sm_call *call)
 {
     struct btl_endpoint *endpoint = pml_endpoint(call->channel->pml, rank_after(call->channel, 0));
@@ -294,9 +269,10 @@ static bool post_key(struct coll_sm_call *call)
     if (!data)
         return false;
     bool overwrites = call->kind == COLL_SM_ALLTOALL && call->send.address == call->receive.address;
-    bool chosen = call->channel->rank != 0 || !coll_sm_choice_is_staged(choice_for(call));
-    if (!chosen || overwrites || !call->send.type->contiguous || !call->receive.type->contiguous ||
-        !endpoint->btl->copy_now ||
+    if (call->channel->rank == 0)
+        call->run.choice = btl_chooser_pick(&call->channel->chooser, call->length, LONG_WAYS);
+    if (call->run.choice.way == STAGED || overwrites || !call->send.type->contiguous ||
+        !call->receive.type->contiguous || !endpoint->btl->copy_now ||
         endpoint->btl->register_memory(
             endpoint, datatype_first_byte(call->send.type, call->send.address),
             (size_t)(block_for(call, call->channel->size - 1) + 1) * call->length, BTL_GET_SOURCE,
@@ -351,9 +327,9 @@ static bool exchange_long(struct coll_sm_call *call)
 {
     if (!exchange_directly(call))
         return false;
-    if (call->channel->rank == 0 && !call->channel->direct_refused && !coll_sm_has_failed(call))
-        coll_sm_choice_note(choice_for(call),
-                            (float)(util_now() - call->met_at) / (float)call->length);
+    if (call->run.choice.timed && !coll_sm_has_failed(call))
+        btl_chooser_learn(call->channel->chooser, call->length, call->run.choice.way,
+                          util_now() - call->met_at);
     return true;
 }
 

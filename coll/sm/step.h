@@ -45,6 +45,7 @@ struct coll_sm_call {
         int cursor;     /* how many ranks a loop that may wait has dealt with */
         unsigned flags; /* this rank's, and those of the slots that it has read */
         bool staged;    /* the direct way has been given up */
+        struct btl_choice choice;
         enum status status;
     } run;
     uint64_t met_at;               /* for an alltoall that is timed: when all ranks had come */

@@ -3,6 +3,7 @@
  *
  *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
  *   one-way   rank 0 sends as many, and rank 1 nothing
+ *   long      later ones have 200,000 bytes, and go by rendezvous
  *   mixed     each rank and its near neighbours trade bursts of all lengths, both ways at once, and
  *             some come unexpected
  */
@@ -10,22 +11,24 @@
 
 enum {
     ROUNDS = 200,
-    LENGTH = 20000,
+    LONG = 200000,
     LONGEST_BURST = 40
 };
 
+static int length = 20000;
+
 static void send_pattern(unsigned seed)
 {
-    unsigned char *out = pattern_create(seed, LENGTH);
-    MPI_Send(out, LENGTH, MPI_BYTE, 1 - rank, 0, WORLD);
+    unsigned char *out = pattern_create(seed, (size_t)length);
+    MPI_Send(out, length, MPI_BYTE, 1 - rank, 0, WORLD);
     free(out);
 }
 
 static void receive_pattern(unsigned seed)
 {
-    static unsigned char in[LENGTH];
-    MPI_Recv(in, LENGTH, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
-    CHECK(pattern_holds(in, seed, LENGTH));
+    static unsigned char in[LONG];
+    MPI_Recv(in, length, MPI_BYTE, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE);
+    CHECK(pattern_holds(in, seed, (size_t)length));
 }
 
 static void take_turns(bool answers)
@@ -93,6 +96,8 @@ int main(int argc, char **argv)
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "mixed") == 0)
             mix();
+        else if (strcmp(argv[i], "long") == 0)
+            length = LONG;
         else if (rank < 2)
             take_turns(strcmp(argv[i], "answers") == 0);
     }

@@ -115,6 +115,24 @@ test_a_one_way_stream_gets_a_large_ring() {
     expect_counter 0 sm_tray_bytes '< 10000000'
 }
 
+test_answers_return_to_bounce_buffers_after_a_stream() {
+    bounce 2 one-way answers
+    expect_counter 0 sm_tray_bytes '> 3800000'
+    # Without CMA, so that a receiver that is kept waiting pulls nothing.
+    PINION_MCA_btl_sm_cma=0 bounce 2 long one-way answers
+    expect_counter 0 sm_tray_bytes '> 38000000'
+    expect_counter 1 sm_tray_bytes '> 38000000'
+}
+
+test_long_messages_are_tried_in_every_way() {
+    (($(nproc) >= 2)) || skip "ranks that share a core only pull"
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_bounce long answers
+    expect_status 0
+    expect_counter 0 sm_tray_bytes '> 0'
+    expect_counter 0 sm_cma_bytes '>= 600000'
+    expect_counter 1 sm_cma_bytes '>= 600000'
+}
+
 # partners RANKS PATTERN: see prog_partners.c
 partners() {
     run mpirun -n "$1" --mca mpi_show_stats 1 --mca mpi_deadlock abort prog_partners "$2"

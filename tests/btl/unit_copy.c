@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     LONGEST = 40 * KIB,
@@ -12,8 +13,9 @@ enum {
 static char from[ROOM], to[ROOM], expected[ROOM];
 static struct sm_peer peer;
 
-typedef void copy_fn(struct btl_endpoint *endpoint, void *target, const void *source,
-                     size_t length);
+static enum sm_way way;
+
+typedef void copy_fn(enum sm_way way, void *target, const void *source, size_t length);
 
 static void assert_copies_length(copy_fn *copy, size_t length)
 {
@@ -21,7 +23,7 @@ static void assert_copies_length(copy_fn *copy, size_t length)
         size_t span = length + 2 * (size_t)CACHE_LINE;
         memset(to, 0, span);
         memcpy((char *)memset(expected, 0, span) + offset, from + 3, length);
-        copy(&peer.endpoint, to + offset, from + 3, length);
+        copy(way, to + offset, from + 3, length);
         assert_int_equal(memcmp(to, expected, span), 0);
     }
 }
@@ -37,43 +39,69 @@ static void assert_copies_exactly(copy_fn *copy)
         assert_copies_length(copy, length);
 }
 
-UNIT_TEST(each_way_in_copies_the_bytes_and_no_others)
+UNIT_TEST(each_way_copies_the_bytes_and_no_others)
 {
-    peer.reused = true;
-    assert_copies_exactly(sm_copy_in);
-    assert_int_equal(runtime_stats.sm_streamed_bytes, 0);
-    /* The chooser tries both ways, whichever wins. */
-    peer.reused = false;
-    assert_copies_exactly(sm_copy_in);
-    assert_true(runtime_stats.sm_streamed_bytes > 0);
-    free(peer.choosers[SM_STORES]);
+    for (way = SM_BOUNCE; way <= SM_SHARE; way++) {
+        uint64_t streamed = runtime_stats.sm_streamed_bytes;
+        assert_copies_exactly(sm_fill);
+        assert_copies_exactly(sm_empty);
+        assert_int_equal(runtime_stats.sm_streamed_bytes > streamed, (way & SM_DISTANT) != 0);
+    }
 }
 
-UNIT_TEST(each_way_out_copies_the_bytes_and_no_others)
+UNIT_TEST(both_kinds_of_store_get_a_trial_except_in_a_buffer_just_read)
 {
-    peer.next_note = from;
-    for (peer.arrival.choice.way = 0; peer.arrival.choice.way < 3; peer.arrival.choice.way++)
-        assert_copies_exactly(sm_copy_out);
+    for (int reused = 1; reused >= 0; reused--) {
+        sm.reused = reused;
+        runtime_stats.sm_streamed_bytes = 0;
+        for (int fragment = 0; fragment < 40; fragment++)
+            sm_copy_in(&peer.endpoint, to, from, 8 * KIB);
+        assert_int_equal(runtime_stats.sm_streamed_bytes > 0, !reused);
+    }
+    free(peer.stores);
 }
 
-UNIT_TEST(every_way_out_gets_a_trial)
+/* As local rank `self` of two, whose record of the other is `other`. Returns the way. */
+static enum sm_way receive(int self, struct sm_peer *other)
 {
+    runtime_job.local_rank = self;
+    sm_expect(&other->endpoint, LONGEST);
+    sm_copy_out(&other->endpoint, to, from, LONGEST);
+    return other->eager.way;
+}
+
+UNIT_TEST(the_higher_rank_follows_the_lower_while_messages_go_both_ways)
+{
+    size_t size = ring_footprint(INBOX_CAPACITY) + 2 * sizeof(struct sm_pair);
+    sm.inbox = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    struct sm_peer higher = {.local_rank = 1}, lower = {.inbox = sm.inbox};
     unsigned seen = 0;
     for (int message = 0; message < 60; message++) {
-        sm_expect(&peer.endpoint, LONGEST);
-        sm_copy_out(&peer.endpoint, to, from, LONGEST);
-        seen |= 1U << peer.arrival.choice.way;
+        /* With CMA off, all that this does is to note the send. */
+        assert_false(sm_lend(&lower.endpoint, from, LONGEST, NULL, NULL));
+        way = receive(0, &higher);
+        assert_int_equal(receive(1, &lower), way);
+        seen |= 1U << way;
     }
     assert_int_equal(seen, 7);
-    free(peer.choosers[SM_LOADS]);
+    assert_null(lower.arrivals);
+
+    /* Once it only receives, it chooses for itself. */
+    for (int message = 0; message < SM_BOTH_WAYS; message++)
+        receive(1, &lower);
+    assert_non_null(lower.arrivals);
+    free(lower.arrivals);
+    free(higher.arrivals);
+    munmap(sm.inbox, size);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_way_in_copies_the_bytes_and_no_others),
-        cmocka_unit_test(each_way_out_copies_the_bytes_and_no_others),
-        cmocka_unit_test(every_way_out_gets_a_trial),
+        cmocka_unit_test(each_way_copies_the_bytes_and_no_others),
+        cmocka_unit_test(both_kinds_of_store_get_a_trial_except_in_a_buffer_just_read),
+        cmocka_unit_test(the_higher_rank_follows_the_lower_while_messages_go_both_ways),
     };
+    runtime_params.btl_sm_cma = false;
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

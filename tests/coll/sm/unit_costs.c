@@ -95,36 +95,12 @@ UNIT_TEST(a_long_alltoall_copies_each_block_once_where_the_kernel_allows)
                    copies * (int)(LONGEST / CACHE_LINE) + 2 * ranks * ranks);
 }
 
-/* Of 64 calls, how many are staged. The one at `slow_call` takes a hundred times as long. */
-static int staged_calls(struct coll_sm_choice *choice, float direct, float staged, int slow_call)
-{
-    int count = 0;
-    for (int i = 0; i < 64; i++) {
-        bool is_staged = coll_sm_choice_is_staged(choice);
-        count += is_staged;
-        coll_sm_choice_note(choice,
-                            (is_staged ? staged : direct) * (i == slow_call ? 100.0F : 1.0F));
-    }
-    return count;
-}
-
-UNIT_TEST(a_long_alltoall_finds_its_faster_way_and_follows_a_change)
-{
-    struct coll_sm_choice choice = {0};
-    assert_int_equal(staged_calls(&choice, 1, 2, 0), 2);
-    assert_int_equal(staged_calls(&choice, 1, 2, 1), 2);
-    assert_int_equal(staged_calls(&choice, 2, 1, 2), 62);
-    assert_int_equal(staged_calls(&choice, 2, 1, 1), 62);
-    assert_int_equal(staged_calls(&choice, 1, 2, 3), 2);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_short_call_touches_few_lines),
         cmocka_unit_test(a_long_call_copies_each_byte_in_once_and_out_once),
         cmocka_unit_test(a_long_alltoall_copies_each_block_once_where_the_kernel_allows),
-        cmocka_unit_test(a_long_alltoall_finds_its_faster_way_and_follows_a_change),
     };
     MPI_Init(NULL, NULL);
     MPI_Comm_rank(MPI_COMM_WORLD, &own_rank);
