@@ -32,12 +32,12 @@ datatype_rows() {
     done
 }
 
-# The `moved` rows come first, while the pair has hardly met.
+# The `moved` rows come first, while the pair has hardly met. Two ranks have nobody else to visit.
 job_size_rows() {
     local row
     for row in moved/{8,65536} latency/{8,1024,16384,65536,1048576,4194304} exchange/200000; do
-        echo "job-size ${row/moved/latency}@2 own"
-        echo "job-size $row@128 1.10*${row/moved/latency}@2"
+        echo "job-size $row@2 own"
+        echo "job-size $row@128 1.10*$row@2"
     done
 }
 

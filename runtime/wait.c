@@ -15,7 +15,7 @@
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
-#define YIELDS_TO_ASK 64
+#define YIELDS_TO_ASK 16
 
 static struct runtime_bell private_bell;
 static _Atomic int private_sleeping_ranks;
@@ -72,32 +72,35 @@ void runtime_wait_wake(void)
     runtime_bell_ring(own_bell);
 }
 
+static long count_switches(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nivcsw : 0;
+}
+
 /*
  * Ranks that sleep outside MPI count as awake, so the kernel is asked whether any took the core.
- * While yields find no taker, the host does not count as oversubscribed.
+ * Once many yields have found no taker, the host does not count as oversubscribed until one does.
  */
-static void note_yield(void)
+void runtime_wait_yield(void)
 {
     static unsigned yields;
     static long switches;
-    struct rusage usage;
+    if (core_is_uncontested)
+        switches = count_switches();
 
-    if (!runtime_job.oversubscribed || (!core_is_uncontested && ++yields % YIELDS_TO_ASK != 0) ||
-        getrusage(RUSAGE_THREAD, &usage) != 0)
-        return;
-    core_is_uncontested = usage.ru_nivcsw == switches;
-    switches = usage.ru_nivcsw;
-}
-
-void runtime_wait_yield(void)
-{
     struct runtime_lock_hold hold = runtime_lock_suspend();
     /* The lock is not fair: taking it straight back would starve a thread that is still waking. */
     do
         sched_yield();
     while (runtime_lock_wanted() && util_lock_is_free(&runtime_lock.mutex));
     runtime_lock_resume(hold);
-    note_yield();
+
+    if (runtime_job.oversubscribed && (core_is_uncontested || ++yields % YIELDS_TO_ASK == 0)) {
+        long before = switches;
+        switches = count_switches();
+        core_is_uncontested = switches == before;
+    }
 }
 
 bool runtime_wait_oversubscribed(void)
