@@ -86,8 +86,7 @@ void runtime_wait_yield(void)
 {
     static unsigned yields;
     static long switches;
-    if (core_is_uncontested)
-        switches = count_switches();
+    long before = core_is_uncontested ? count_switches() : switches;
 
     struct runtime_lock_hold hold = runtime_lock_suspend();
     /* The lock is not fair: taking it straight back would starve a thread that is still waking. */
@@ -97,7 +96,6 @@ void runtime_wait_yield(void)
     runtime_lock_resume(hold);
 
     if (runtime_job.oversubscribed && (core_is_uncontested || ++yields % YIELDS_TO_ASK == 0)) {
-        long before = switches;
         switches = count_switches();
         core_is_uncontested = switches == before;
     }

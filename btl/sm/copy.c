@@ -48,7 +48,7 @@ static uint64_t time_if(bool timed)
 
 void sm_copy_in(struct btl_endpoint *endpoint, void *to, const void *from, size_t length)
 {
-    struct btl_chooser **chooser = &sm_peer_of(endpoint)->stores;
+    struct btl_chooser **chooser = &sm_peer_of(endpoint)->choosers[SM_STORES];
     struct btl_choice streams = {0};
     if (length >= STREAMING_MIN && !sm.reused)
         streams = btl_chooser_pick(chooser, length, 2);
@@ -68,22 +68,24 @@ void sm_choose_arrival(struct sm_peer *peer, struct sm_arrival *arrival, unsigne
 {
     unsigned class = btl_chooser_class(arrival->length);
     if (peer->local_rank < runtime_job.local_rank && peer->to_follow[class] > 0) {
-        unsigned way = sm_pair(peer->inbox, runtime_job.local_rank)->ways[class];
-        arrival->way = way < ways ? way : SM_BOUNCE;
         peer->to_follow[class]--;
-        return;
+        arrival->way = sm_pair(peer->inbox, runtime_job.local_rank)->ways[class] - 1U;
+        if (arrival->way < ways)
+            return;
     }
-    struct btl_choice choice = btl_chooser_pick(&peer->arrivals, arrival->length, ways);
-    if (peer->shown[class] != choice.way)
-        sm_pair(sm.inbox, peer->local_rank)->ways[class] = peer->shown[class] = (uint8_t)choice.way;
+    struct btl_chooser **chooser = &peer->choosers[arrival == &peer->eager ? SM_EAGER : SM_GETS];
+    struct btl_choice choice = btl_chooser_pick(chooser, arrival->length, ways);
+    if (peer->shown[class] != choice.way + 1)
+        sm_pair(sm.inbox, peer->local_rank)->ways[class] = peer->shown[class] = choice.way + 1;
     arrival->way = choice.way;
+    arrival->chooser = choice.timed ? *chooser : NULL;
     arrival->began = choice.timed ? util_now() : 0;
 }
 
-void sm_finish_arrival(struct sm_peer *peer, const struct sm_arrival *arrival)
+void sm_count_arrival(struct sm_arrival *arrival, size_t length)
 {
-    if (arrival->began)
-        btl_chooser_learn_message(peer->arrivals, arrival->length, arrival->way, arrival->began,
+    if ((arrival->missing -= length) == 0 && arrival->chooser)
+        btl_chooser_learn_message(arrival->chooser, arrival->length, arrival->way, arrival->began,
                                   util_now());
 }
 
@@ -98,6 +100,5 @@ void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
     sm_empty(peer->eager.way, to, from, length);
-    if (length > 0 && (peer->eager.missing -= length) == 0)
-        sm_finish_arrival(peer, &peer->eager);
+    sm_count_arrival(&peer->eager, length);
 }

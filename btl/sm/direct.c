@@ -87,8 +87,7 @@ void *sm_map(struct btl_endpoint *endpoint, struct btl_key key, size_t length)
         return NULL;
     size_t offset = key.address + (key.token - KEY_IN_HEAP), end = offset + length;
     if (!peer->heap || end > peer->heap_size) {
-        /* Windows point into the older mappings, so they stay. Growth is geometric: they are few.
-         */
+        /* Windows point into older mappings, so those stay. Growth is geometric: they are few. */
         size_t size = size_round_up(end + end / 2, HEAP_MAPPING_MIN);
         char *heap = peer->mapping_refused ? NULL : map_heap(peer->shared, size);
         peer->mapping_refused = !heap;

@@ -24,7 +24,7 @@
 #define GETS_AHEAD 4
 
 struct sm_invite {
-    uint64_t start, length; /* on the ring's `claimed` counter */
+    uint64_t start, length; /* on the pair's `claimed` counter */
     uint64_t source;
     struct btl_key target;
     enum sm_way way;
@@ -87,7 +87,7 @@ static void choose_way(struct sm_peer *peer, struct sm_get *get)
     const struct btl_copy *copy = get->copy;
     int forced = runtime_params.btl_sm_copy;
     enum sm_way last = sm.hides_pushes ? SM_PULL : SM_SHARE;
-    if (forced == COPY_BOUNCE || !sm_direct_reaches(peer, copy->remote, copy->length))
+    if (!sm_direct_reaches(peer, copy->remote, copy->length) || forced == COPY_BOUNCE)
         sm_choose_arrival(peer, &get->arrival, SM_PULL);
     else if (forced == COPY_PULL || (forced == COPY_AUTO && runtime_wait_oversubscribed()))
         get->arrival.way = SM_PULL; /* the least work, and timings would show only the scheduler */
@@ -144,15 +144,14 @@ static struct sm_get *get_at(struct sm_peer *peer, uint64_t position)
     return NULL;
 }
 
-static void account(struct sm_peer *peer, struct sm_get *get, size_t length, bool failed)
+static void account(struct sm_get *get, size_t length, bool failed)
 {
     get->failed |= failed;
-    get->arrival.missing -= length;
+    sm_count_arrival(&get->arrival, length);
     if (get->arrival.missing > 0)
         return;
     struct btl_copy *copy = get->copy;
     enum status status = get->failed ? STATUS_UNAVAILABLE : STATUS_OK;
-    sm_finish_arrival(peer, &get->arrival);
     list_remove(&get->node);
     mpool_freelist_free(get, sizeof *get);
     copy->done(copy, status);
@@ -189,7 +188,7 @@ static bool pull(struct sm_peer *peer)
         size_t offset = chunk_offset(copy->length, at - get->start, length);
         struct btl_key from = {copy->remote.address + offset, copy->remote.token};
         char *to = (char *)copy->address + offset;
-        account(peer, get, length, !sm_copy_now(&peer->endpoint, false, to, from, length));
+        account(get, length, !sm_copy_now(&peer->endpoint, false, to, from, length));
     }
     /* The sender may be asleep on a later get, for which the counter has only now come round. */
     if (at + length == end && end != peer->gets_end)
@@ -262,7 +261,7 @@ bool sm_get_receive(struct sm_peer *peer, const struct ring_record *record)
     if (record->length > BTL_HEADER_SIZE)
         sm_empty(get->arrival.way, to, (const char *)chunk + BTL_HEADER_SIZE, chunk->length);
     peer->waiting_since = 0;
-    account(peer, get, chunk->length, chunk->failed);
+    account(get, chunk->length, chunk->failed);
     /* A rank that also sends must get back to that, or the two directions take turns. */
     return list_empty(&peer->gets) || is_invited(peer);
 }

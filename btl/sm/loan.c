@@ -22,7 +22,7 @@ bool sm_lend(struct btl_endpoint *endpoint, const void *data, size_t length, btl
              void *argument)
 {
     static uint64_t deadline;
-    struct btl_chooser **chooser = &sm_peer_of(endpoint)->loans;
+    struct btl_chooser **chooser = &sm_peer_of(endpoint)->choosers[SM_LOANS];
     sm_peer_of(endpoint)->to_follow[btl_chooser_class(length)] = SM_BOTH_WAYS;
     if (length > LOAN_MAX || !runtime_params.btl_sm_cma || runtime_wait_oversubscribed())
         return false;

@@ -111,9 +111,8 @@ void sm_peer_free(struct sm_peer *peer)
 {
     if (peer->in.ring)
         munmap(peer->in.ring, ring_footprint(peer->in.mask + 1));
-    free(peer->arrivals);
-    free(peer->stores);
-    free(peer->loans);
+    for (int i = 0; i < SM_CHOOSERS; i++)
+        free(peer->choosers[i]);
     free(peer->invites);
     free(peer);
 }

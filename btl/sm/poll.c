@@ -131,8 +131,8 @@ static void stop_watching(void)
 {
     for (unsigned i = 0; i < watched_count; i++)
         atomic_store(&watched[i]->in.ring->watched, false);
-    /* If the call has come to be refused, any store has long arrived after a millisecond. */
-    if (watched_count > 0 && !util_membarrier())
+    /* Refused after all, it ends watching for good. Any store has arrived after a millisecond. */
+    if (watched_count > 0 && !(sm.own->feels_barriers = util_membarrier()))
         usleep(1000);
     while (watched_count > 0) {
         struct sm_peer *peer = watched[--watched_count];

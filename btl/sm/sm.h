@@ -67,11 +67,20 @@ enum sm_way {
     SM_SHARE,    /* and the sender straight into the receiver's, half each */
 };
 
+enum {
+    SM_GETS,
+    SM_EAGER,
+    SM_STORES,
+    SM_LOANS,
+    SM_CHOOSERS
+};
+
 /* A long message, at its receiver. */
 struct sm_arrival {
     enum sm_way way;
     size_t length, missing;
-    uint64_t began; /* 0 unless it is timed */
+    struct btl_chooser *chooser; /* that wants its time, or NULL */
+    uint64_t began;
 };
 
 struct sm_note {
@@ -123,7 +132,7 @@ struct sm_peer {
     char *pool; /* the bounce buffers that began as the peer's; mapped on first use */
 
     /* copy.c */
-    struct btl_chooser *arrivals, *stores, *loans;
+    struct btl_chooser *choosers[SM_CHOOSERS];
     struct sm_arrival eager; /* the one that began last */
     uint8_t to_follow[BTL_CHOOSER_CLASSES], shown[BTL_CHOOSER_CLASSES];
 
@@ -178,7 +187,7 @@ static inline struct sm_peer *sm_peer_of(struct btl_endpoint *endpoint)
 /* After an inbox comes one of these for each sender. */
 struct sm_pair {
     _Atomic uint64_t claimed; /* how far the owner's gets have been taken on: see get.c */
-    _Atomic uint8_t ways[BTL_CHOOSER_CLASSES]; /* that the owner chose last: see copy.c */
+    _Atomic uint8_t ways[BTL_CHOOSER_CLASSES]; /* 1 + what the owner chose last: see copy.c */
 };
 
 static inline struct sm_pair *sm_pair(struct ring *inbox, int sender)
@@ -204,7 +213,7 @@ bool sm_set_take(struct sm_set *set, bool (*visit)(int local_rank));
 void sm_fill(enum sm_way way, void *to, const void *from, size_t length);
 void sm_empty(enum sm_way way, void *to, const void *from, size_t length);
 void sm_choose_arrival(struct sm_peer *peer, struct sm_arrival *arrival, unsigned ways);
-void sm_finish_arrival(struct sm_peer *peer, const struct sm_arrival *arrival);
+void sm_count_arrival(struct sm_arrival *arrival, size_t length);
 void sm_copy_in(struct btl_endpoint *endpoint, void *to, const void *from, size_t length);
 void sm_expect(struct btl_endpoint *endpoint, size_t length);
 void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size_t length);

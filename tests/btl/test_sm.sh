@@ -124,13 +124,16 @@ test_answers_return_to_bounce_buffers_after_a_stream() {
     expect_counter 1 sm_tray_bytes '> 38000000'
 }
 
-test_long_messages_are_tried_in_every_way() {
+test_both_ranks_of_a_pair_try_the_other_ways() {
     (($(nproc) >= 2)) || skip "ranks that share a core only pull"
     run mpirun -n 2 --mca mpi_show_stats 1 prog_bounce long answers
     expect_status 0
-    expect_counter 0 sm_tray_bytes '> 0'
     expect_counter 0 sm_cma_bytes '>= 600000'
     expect_counter 1 sm_cma_bytes '>= 600000'
+    # The receiver's choice says how the sender stores.
+    PINION_MCA_btl_sm_cma=0 bounce 2 long answers
+    expect_counter 0 sm_streamed_bytes '>= 600000'
+    expect_counter 1 sm_streamed_bytes '>= 600000'
 }
 
 # partners RANKS PATTERN: see prog_partners.c

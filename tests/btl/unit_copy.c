@@ -58,7 +58,7 @@ UNIT_TEST(both_kinds_of_store_get_a_trial_except_in_a_buffer_just_read)
             sm_copy_in(&peer.endpoint, to, from, 8 * KIB);
         assert_int_equal(runtime_stats.sm_streamed_bytes > 0, !reused);
     }
-    free(peer.stores);
+    free(peer.choosers[SM_STORES]);
 }
 
 /* As local rank `self` of two, whose record of the other is `other`. Returns the way. */
@@ -75,6 +75,13 @@ UNIT_TEST(the_higher_rank_follows_the_lower_while_messages_go_both_ways)
     size_t size = ring_footprint(INBOX_CAPACITY) + 2 * sizeof(struct sm_pair);
     sm.inbox = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     struct sm_peer higher = {.local_rank = 1}, lower = {.inbox = sm.inbox};
+    /* Until the lower rank has chosen, there is nothing to follow. */
+    lower.to_follow[btl_chooser_class(LONGEST)] = 1;
+    receive(1, &lower);
+    assert_non_null(lower.choosers[SM_EAGER]);
+    free(lower.choosers[SM_EAGER]);
+    lower.choosers[SM_EAGER] = NULL;
+
     unsigned seen = 0;
     for (int message = 0; message < 60; message++) {
         /* With CMA off, all that this does is to note the send. */
@@ -84,14 +91,14 @@ UNIT_TEST(the_higher_rank_follows_the_lower_while_messages_go_both_ways)
         seen |= 1U << way;
     }
     assert_int_equal(seen, 7);
-    assert_null(lower.arrivals);
+    assert_null(lower.choosers[SM_EAGER]);
 
     /* Once it only receives, it chooses for itself. */
     for (int message = 0; message < SM_BOTH_WAYS; message++)
         receive(1, &lower);
-    assert_non_null(lower.arrivals);
-    free(lower.arrivals);
-    free(higher.arrivals);
+    assert_non_null(lower.choosers[SM_EAGER]);
+    free(lower.choosers[SM_EAGER]);
+    free(higher.choosers[SM_EAGER]);
     munmap(sm.inbox, size);
 }
 
