@@ -339,6 +339,7 @@ void coll_sm_channel_close(struct coll_sm_channel *channel)
             munmap(mapping.shared, mapping.size);
         }
     }
-    free(channel->chooser);
+    free(channel->choosers[0]);
+    free(channel->choosers[1]);
     free(channel);
 }

@@ -26,6 +26,7 @@ enum coll_sm_flags {
     COLL_SM_DISAGREE = 1, /* the ranks' arguments do */
     COLL_SM_UNFIT = 2,    /* some rank needs the call's slower way */
     COLL_SM_LAST = 4,     /* of a broadcast's pieces */
+    COLL_SM_BY_PAIRS = 8, /* rank 0's choice for a long alltoall */
 };
 
 struct coll_sm_slot {
@@ -70,7 +71,7 @@ struct coll_sm_channel {
     uint64_t head, heads[COLL_SM_RING];
     bool bulk_refused, direct_refused;
 
-    struct btl_chooser *chooser; /* on rank 0, of how a long alltoall goes */
+    struct btl_chooser *choosers[2]; /* on rank 0, for long alltoalls: by the call's `streams` */
 
     struct coll_sm_tree tree;
     struct pml_comm *pml;

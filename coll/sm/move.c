@@ -3,8 +3,9 @@
  * each step, and whoever needs it copies it out. Nothing is forwarded, so no rank waits for one
  * that has nothing for it.
  *
- * An alltoall's block has one reader, so a long one can be copied once, straight from its sender.
- * Whether that beats two copies depends on the processor, so rank 0 asks a chooser.
+ * An alltoall's block has one reader, so a long one can be copied once, straight from its sender,
+ * or go in steps that serve one reader each. Which is best depends on the processor and its caches,
+ * so rank 0 asks a chooser.
  */
 #include "coll/sm/call.h"
 #include "runtime/job.h"
@@ -18,6 +19,8 @@
 #define BCAST_PIECE_MAX (32 * KIB)
 /* The most that a transport copies in one call. */
 #define DIRECT_MAX (1024 * MIB)
+/* Long enough to earn a step, and short enough that every rank's stays in a cache. */
+#define PAIR_PIECE (128 * KIB)
 /* A shorter copy does not earn the fence that follows streaming stores. */
 #define STREAM_MIN (4 * KIB)
 
@@ -88,12 +91,6 @@ enum stage {
     READ_OUTCOMES,
 };
 
-enum long_way {
-    DIRECT,
-    STAGED,
-    LONG_WAYS
-};
-
 static inline void *block_of(const struct coll_buffer *first, int index)
 {
     return coll_displace(first->address, index * (ptrdiff_t)first->count * first->type->extent);
@@ -127,6 +124,19 @@ static bool outgrows_cache(const struct coll_sm_call *call)
     size_t ranks = (size_t)call->channel->size, sharers = runtime_job.oversubscribed ? ranks : 1;
     return cache > 0 && call->receive.type->contiguous &&
            (ranks + (size_t)blocks_posted(call)) * call->length >= (size_t)cache / 2 / sharers;
+}
+
+static void give_piece(const struct coll_sm_call *call, int rank, char *data, size_t piece)
+{
+    const void *block = block_of(&call->send, rank);
+    if (!call->streams || piece < STREAM_MIN) {
+        coll_sm_copy_in(call, data, block, piece);
+        return;
+    }
+    util_copy_interleaved(data, datatype_first_byte(call->send.type, block) + call->run.moved,
+                          piece);
+    runtime_stats.coll_sm_copied_bytes += piece;
+    coll_sm_count_lines(piece);
 }
 
 static ALWAYS_INLINE void take_piece(const struct coll_sm_call *call, int rank, const char *data,
@@ -224,6 +234,40 @@ static bool read_all(struct coll_sm_call *call)
     return true;
 }
 
+/* For contiguous blocks that are not in place. `run.partner` ranks have had theirs. */
+static bool exchange_by_pairs(struct coll_sm_call *call)
+{
+    struct coll_sm_channel *channel = call->channel;
+    struct coll_sm_run *run = &call->run;
+    while (run->partner < channel->size - 1) {
+        size_t most = size_min(coll_sm_step_max(channel), PAIR_PIECE);
+        size_t piece = size_min(call->to_move - run->moved, most);
+        if (run->stage == POST) {
+            char *data = coll_sm_claim(call, piece);
+            if (!data)
+                return false;
+            give_piece(call, rank_after(channel, run->partner), data, piece);
+            coll_sm_post(call);
+            run->stage = READ;
+        }
+        /* With all ranks in step, the same two places serve again and again. */
+        if (!read_all(call))
+            return false;
+        int from = rank_after(channel, channel->size - 2 - run->partner);
+        take_piece(call, from, coll_sm_data(channel, coll_sm_slot(channel, from), piece), piece);
+        coll_sm_finish_step(call);
+        run->moved = (run->moved + piece) % call->to_move;
+        run->partner += run->moved == 0;
+    }
+    copy_own_block(call);
+    return true;
+}
+
+static bool exchange_staged(struct coll_sm_call *call)
+{
+    return call->run.flags == COLL_SM_BY_PAIRS ? exchange_by_pairs(call) : exchange(call);
+}
+
 /* For data that the schedule moves, and for a rank whose own two blocks differ in length. */
 static bool exchange_nothing(struct coll_sm_call *call)
 {
@@ -261,6 +305,16 @@ static bool pull_block(const struct coll_sm_call *call, int rank)
     return true;
 }
 
+/* Returns the flag that tells the others. Blocks that outgrow the caches start by pairs. */
+static unsigned choose_way(struct coll_sm_call *call)
+{
+    static const unsigned ways[][3] = {{0, COLL_SM_UNFIT, COLL_SM_BY_PAIRS},
+                                       {COLL_SM_BY_PAIRS, 0, COLL_SM_UNFIT}};
+    call->run.choice = btl_chooser_pick(&call->channel->choosers[call->streams], call->length,
+                                        ARRAY_LENGTH(*ways));
+    return ways[call->streams][call->run.choice.way];
+}
+
 static bool post_key(struct coll_sm_call *call)
 {
     struct btl_endpoint *endpoint = pml_endpoint(call->channel->pml, rank_after(call->channel, 0));
@@ -270,9 +324,9 @@ static bool post_key(struct coll_sm_call *call)
         return false;
     bool overwrites = call->kind == COLL_SM_ALLTOALL && call->send.address == call->receive.address;
     if (call->channel->rank == 0)
-        call->run.choice = btl_chooser_pick(&call->channel->chooser, call->length, LONG_WAYS);
-    if (call->run.choice.way == STAGED || overwrites || !call->send.type->contiguous ||
-        !call->receive.type->contiguous || !endpoint->btl->copy_now ||
+        call->run.flags |= choose_way(call);
+    if (overwrites || !call->send.type->contiguous || !call->receive.type->contiguous ||
+        !endpoint->btl->copy_now ||
         endpoint->btl->register_memory(
             endpoint, datatype_first_byte(call->send.type, call->send.address),
             (size_t)(block_for(call, call->channel->size - 1) + 1) * call->length, BTL_GET_SOURCE,
@@ -292,7 +346,7 @@ static bool exchange_directly(struct coll_sm_call *call)
     struct coll_sm_channel *channel = call->channel;
     struct coll_sm_run *run = &call->run;
     if (channel->direct_refused || run->staged)
-        return exchange(call);
+        return exchange_staged(call);
 
     if (run->stage == POST) {
         if (!post_key(call))
@@ -306,7 +360,7 @@ static bool exchange_directly(struct coll_sm_call *call)
         if (run->flags) {
             coll_sm_finish_step(call);
             run->staged = true;
-            return coll_sm_has_failed(call) || exchange(call);
+            return coll_sm_has_failed(call) || exchange_staged(call);
         }
         for (int i = 0; i < channel->size - 1 && !run->flags; i++)
             run->flags = pull_block(call, rank_after(channel, i)) ? 0 : COLL_SM_UNFIT;
@@ -328,8 +382,8 @@ static bool exchange_long(struct coll_sm_call *call)
     if (!exchange_directly(call))
         return false;
     if (call->run.choice.timed && !coll_sm_has_failed(call))
-        btl_chooser_learn(call->channel->chooser, call->length, call->run.choice.way,
-                          util_now() - call->met_at);
+        btl_chooser_learn(call->channel->choosers[call->streams], call->length,
+                          call->run.choice.way, util_now() - call->met_at);
     return true;
 }
 

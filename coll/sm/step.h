@@ -43,6 +43,7 @@ struct coll_sm_call {
         size_t moved;
         int stage;      /* of the step, in the algorithm's own terms */
         int cursor;     /* how many ranks a loop that may wait has dealt with */
+        int partner;    /* of an alltoall by pairs */
         unsigned flags; /* this rank's, and those of the slots that it has read */
         bool staged;    /* the direct way has been given up */
         struct btl_choice choice;

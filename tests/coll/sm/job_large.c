@@ -8,7 +8,8 @@
 #include <string.h>
 
 enum {
-    BLOCK = 400003
+    BLOCK = 400003,
+    ALLTOALLS = 30
 };
 
 int main(void)
@@ -24,14 +25,14 @@ int main(void)
     for (int i = 0; i < 8; i++)
         MPI_Barrier(MPI_COMM_WORLD);
 
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round <= ALLTOALLS; round++) {
         memcpy(out, pattern + rank + round, total);
         in[total] = 7;
-        if (round < 5)
+        if (round < ALLTOALLS)
             MPI_Alltoall(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, MPI_COMM_WORLD);
         else
             MPI_Allgather(out, BLOCK, MPI_BYTE, in, BLOCK, MPI_BYTE, MPI_COMM_WORLD);
-        const char *first = pattern + round + (round < 5 ? (size_t)rank * BLOCK : 0);
+        const char *first = pattern + round + (round < ALLTOALLS ? (size_t)rank * BLOCK : 0);
         for (int from = 0; from < size; from++)
             CHECK(memcmp(in + (size_t)from * BLOCK, first + from, BLOCK) == 0);
         CHECK_EQ(in[total], 7);

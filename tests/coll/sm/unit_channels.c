@@ -175,6 +175,42 @@ UNIT_TEST(a_rank_in_collectives_keeps_its_messages_moving)
     free_everywhere(&comm);
 }
 
+static int alltoall_word(int call, int from, int to, int index)
+{
+    return index + 7 * call + 1000003 * (from * ranks + to);
+}
+
+/* Each way takes another number of steps. A block is a long piece and a short one. */
+static void alltoall_in_every_way(int count, int calls, bool in_place)
+{
+    MPI_Comm comm = used_copy(LONG);
+    const struct coll_sm_channel *channel = channel_of(comm);
+    int *in = calloc(2 * (size_t)ranks * (size_t)count, sizeof *in);
+    int *out = in_place ? in : in + (ptrdiff_t)ranks * count;
+    uint64_t seen = 0;
+    for (int call = 0; call < calls; call++) {
+        for (int i = 0; i < ranks * count; i++)
+            out[i] = alltoall_word(call, own_rank, i / count, i % count);
+        uint64_t step = channel->step;
+        MPI_Alltoall(in_place ? MPI_IN_PLACE : out, count, MPI_INT, in, count, MPI_INT, comm);
+        seen |= (uint64_t)1 << (channel->step - step) % 64;
+        int wrong = 0;
+        for (int i = 0; i < ranks * count; i++)
+            wrong += in[i] != alltoall_word(call, i / count, own_rank, i % count);
+        assert_int_equal(wrong, 0);
+    }
+    if (!channel->direct_refused)
+        assert_int_equal(__builtin_popcountll(seen), in_place ? 1 : 3);
+    free(in);
+    free_everywhere(&comm);
+}
+
+UNIT_TEST(a_long_alltoall_is_tried_in_each_way_that_suits_its_buffers)
+{
+    for (int in_place = 0; in_place < 2 && ranks > 2; in_place++)
+        alltoall_in_every_way(128 * KIB / sizeof(int) + 25, 48, in_place);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -185,6 +221,7 @@ int main(void)
         cmocka_unit_test(a_freed_channel_makes_room_for_the_next),
         cmocka_unit_test(a_sleeping_rank_is_woken_by_a_message),
         cmocka_unit_test(a_rank_in_collectives_keeps_its_messages_moving),
+        cmocka_unit_test(a_long_alltoall_is_tried_in_each_way_that_suits_its_buffers),
         cmocka_unit_test(many_communicators_take_bounded_memory_and_all_work),
     };
     MPI_Init(NULL, NULL);
