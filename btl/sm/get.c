@@ -12,6 +12,8 @@
 #include "runtime/alloc.h"
 #include "util/clock.h"
 
+#include <stdlib.h>
+
 /* The most that one side copies directly before it looks at its rings again. */
 #define DIRECT_CHUNK (512 * KIB)
 /* Small enough that the receiver soon has something to copy, large enough to be few. */
@@ -288,4 +290,5 @@ void sm_get_discard(struct sm_peer *peer)
 {
     LIST_EACH (node, &peer->gets)
         mpool_freelist_free(CONTAINER_OF(node, struct sm_get, node), sizeof(struct sm_get));
+    free(peer->invites);
 }

@@ -107,16 +107,6 @@ struct sm_peer *sm_peer_for(int local_rank)
     return sm.peers[local_rank] = peer;
 }
 
-void sm_peer_free(struct sm_peer *peer)
-{
-    if (peer->in.ring)
-        munmap(peer->in.ring, ring_footprint(peer->in.mask + 1));
-    for (int i = 0; i < SM_CHOOSERS; i++)
-        free(peer->choosers[i]);
-    free(peer->invites);
-    free(peer);
-}
-
 void sm_set_add(struct sm_set *set, int local_rank)
 {
     atomic_fetch_or(&set->words[local_rank / 64], (uint64_t)1 << local_rank % 64);

@@ -136,7 +136,6 @@ static void stop_watching(void)
         usleep(1000);
     while (watched_count > 0) {
         struct sm_peer *peer = watched[--watched_count];
-        peer->watched = false;
         peer->calls = 0;
         sm_set_add(&sm.own->doorbell, peer->local_rank); /* the last look */
     }
@@ -144,14 +143,13 @@ static void stop_watching(void)
 
 static void consider_watching(struct sm_peer *peer)
 {
-    if (peer->watched || ++peer->calls < CALLS_TO_WATCH || !sm.own->feels_barriers ||
+    if (peer->in.ring->watched || ++peer->calls < CALLS_TO_WATCH || !sm.own->feels_barriers ||
         !peer->shared->feels_barriers)
         return;
     if (watched_count == MAX_WATCHED && peer->calls % CALLS_TO_REVIEW == 0)
         stop_watching();
     if (watched_count < MAX_WATCHED) {
         watched[watched_count++] = peer;
-        peer->watched = true;
         atomic_store_explicit(&peer->in.ring->watched, true, memory_order_relaxed);
     }
 }
@@ -163,7 +161,7 @@ static bool answer(int caller)
     enum drain_result result = peer->in.ring ? drain(peer) : DRAIN_NOTHING;
     if (result != DRAIN_NOTHING)
         consider_watching(peer);
-    if (result == DRAIN_PART && !peer->watched)
+    if (result == DRAIN_PART && !peer->in.ring->watched)
         sm_set_add(&sm.own->doorbell, caller);
     return result != DRAIN_NOTHING;
 }
@@ -175,7 +173,6 @@ static void close_ring(struct sm_peer *peer)
     for (unsigned i = 0; i < watched_count; i++)
         if (watched[i] == peer)
             watched[i] = watched[--watched_count];
-    peer->watched = false;
     peer->calls = 0;
     atomic_store(&peer->in.ring->watched, false);
     atomic_store(&peer->in.ring->consumed, peer->in.position);

@@ -8,6 +8,7 @@
 #include "util/membarrier.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,10 +19,15 @@ static void sm_close(void)
 {
     runtime_wait_share(NULL, NULL);
     for (int i = 0; i < runtime_job.local_size; i++) {
-        if (sm.peers[i]) {
-            sm_get_discard(sm.peers[i]);
-            sm_peer_free(sm.peers[i]);
-        }
+        struct sm_peer *peer = sm.peers[i];
+        if (!peer)
+            continue;
+        sm_get_discard(peer);
+        if (peer->in.ring)
+            munmap(peer->in.ring, ring_footprint(peer->in.mask + 1));
+        for (int j = 0; j < SM_CHOOSERS; j++)
+            free(peer->choosers[j]);
+        free(peer);
     }
     free(sm.peers);
     sm_unmap_all();

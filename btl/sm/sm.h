@@ -148,7 +148,6 @@ struct sm_peer {
 
     /* poll.c */
     unsigned calls; /* of the doorbell, since it was last watched */
-    bool watched;
 
     /* get.c */
     struct list gets;
@@ -201,7 +200,6 @@ void sm_map_host(void);
 void *sm_keep_mapped(void *base, size_t length);
 void sm_unmap_all(void);
 struct sm_peer *sm_peer_for(int local_rank);
-void sm_peer_free(struct sm_peer *peer);
 struct ring *sm_map_inbox(int owner);
 struct ring *sm_map_ring(int owner, unsigned number);
 char *sm_map_pool(int owner);
@@ -218,8 +216,7 @@ void sm_copy_in(struct btl_endpoint *endpoint, void *to, const void *from, size_
 void sm_expect(struct btl_endpoint *endpoint, size_t length);
 void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size_t length);
 
-/* bounce.c */
-/* The next buffer, which is not taken yet; or NULL. Sets `sm.reused`. */
+/* bounce.c. The next buffer, which is not taken yet; or NULL. Sets `sm.reused`. */
 void *sm_bounce_peek(size_t length);
 void sm_bounce_take(struct sm_note *note, enum sm_record_kind kind, size_t length);
 char *sm_bounce_body(uint32_t buffer);

@@ -4,6 +4,7 @@
  *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
  *   one-way   rank 0 sends as many, and rank 1 nothing
  *   long      later ones have 200,000 bytes, and go by rendezvous
+ *   windows   ranks 0 and 1 post many receives, and then send each other long messages at once
  *   mixed     each rank and its near neighbours trade bursts of all lengths, both ways at once, and
  *             some come unexpected
  */
@@ -90,12 +91,35 @@ static void mix(void)
     }
 }
 
+static void trade_window(int round)
+{
+    MPI_Request requests[2 * LONGEST_BURST];
+    unsigned char *in[LONGEST_BURST], *out[LONGEST_BURST];
+    for (int i = 0; i < LONGEST_BURST; i++) {
+        in[i] = calloc(LONG, 1);
+        out[i] = pattern_create(seed_of(round, rank, i), LONG);
+        MPI_Irecv(in[i], LONG, MPI_BYTE, 1 - rank, i, WORLD, &requests[i]);
+    }
+    MPI_Barrier(WORLD);
+    for (int i = 0; i < LONGEST_BURST; i++)
+        MPI_Isend(out[i], LONG - i, MPI_BYTE, 1 - rank, i, WORLD, &requests[LONGEST_BURST + i]);
+    MPI_Waitall(2 * LONGEST_BURST, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < LONGEST_BURST; i++) {
+        CHECK(pattern_holds(in[i], seed_of(round, 1 - rank, i), (size_t)(LONG - i)));
+        free(in[i]);
+        free(out[i]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     start_job(MPI_THREAD_SINGLE);
     for (int i = 1; i < argc; i++) {
         if (strcmp(argv[i], "mixed") == 0)
             mix();
+        else if (strcmp(argv[i], "windows") == 0)
+            for (int round = 0; round < 4; round++)
+                trade_window(round);
         else if (strcmp(argv[i], "long") == 0)
             length = LONG;
         else if (rank < 2)

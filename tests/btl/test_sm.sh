@@ -136,6 +136,15 @@ test_both_ranks_of_a_pair_try_the_other_ways() {
     expect_counter 1 sm_streamed_bytes '>= 600000'
 }
 
+test_more_long_messages_than_are_invited_at_once_all_arrive() {
+    local way
+    for way in auto bounce pull cma; do
+        mpirun -n 2 --mca btl_sm_copy "$way" --mca mpi_deadlock abort prog_bounce windows
+    done
+    # Now an invitation that is lost cannot be made up for.
+    mpirun -n 2 --mca btl_sm_cma 0 --mca mpi_deadlock abort prog_bounce windows
+}
+
 # partners RANKS PATTERN: see prog_partners.c
 partners() {
     run mpirun -n "$1" --mca mpi_show_stats 1 --mca mpi_deadlock abort prog_partners "$2"
