@@ -3,12 +3,15 @@
  *
  *   answers   ranks 0 and 1 answer each other, 200 times with 20,000 bytes
  *   one-way   rank 0 sends as many, and rank 1 nothing
- *   long      later ones have 200,000 bytes, and go by rendezvous
+ *   back      rank 1 sends as many, and rank 0 nothing
+ *   NUMBER    later ones have so many bytes, up to 200,000
  *   windows   ranks 0 and 1 post many receives, and then send each other long messages at once
  *   mixed     each rank and its near neighbours trade bursts of all lengths, both ways at once, and
  *             some come unexpected
  */
 #include "mpi/p2p.h"
+
+#include <ctype.h>
 
 enum {
     ROUNDS = 200,
@@ -32,9 +35,10 @@ static void receive_pattern(unsigned seed)
     CHECK(pattern_holds(in, seed, (size_t)length));
 }
 
-static void take_turns(bool answers)
+static void take_turns(const char *pattern)
 {
-    for (unsigned turn = 0; turn < 2 * ROUNDS; turn += answers ? 1 : 2) {
+    unsigned step = strcmp(pattern, "answers") == 0 ? 1 : 2;
+    for (unsigned turn = strcmp(pattern, "back") == 0; turn < 2 * ROUNDS; turn += step) {
         if ((int)turn % 2 == rank)
             send_pattern(turn);
         else
@@ -120,10 +124,10 @@ int main(int argc, char **argv)
         else if (strcmp(argv[i], "windows") == 0)
             for (int round = 0; round < 4; round++)
                 trade_window(round);
-        else if (strcmp(argv[i], "long") == 0)
-            length = LONG;
+        else if (isdigit((unsigned char)*argv[i]))
+            length = (int)strtol(argv[i], NULL, 10);
         else if (rank < 2)
-            take_turns(strcmp(argv[i], "answers") == 0);
+            take_turns(argv[i]);
     }
     MPI_Finalize();
     return 0;

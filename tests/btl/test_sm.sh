@@ -115,23 +115,23 @@ test_a_one_way_stream_gets_a_large_ring() {
     expect_counter 0 sm_tray_bytes '< 10000000'
 }
 
-test_answers_return_to_bounce_buffers_after_a_stream() {
-    bounce 2 one-way answers
-    expect_counter 0 sm_tray_bytes '> 3800000'
-    # Without CMA, so that a receiver that is kept waiting pulls nothing.
-    PINION_MCA_btl_sm_cma=0 bounce 2 long one-way answers
+test_answers_that_would_fit_a_ring_travel_in_bounce_buffers() {
+    bounce 2 2000 answers
+    expect_counter 0 sm_tray_bytes '> 350000'
+    # The streams leave large rings. Without CMA, a receiver that is kept waiting pulls nothing.
+    PINION_MCA_btl_sm_cma=0 bounce 2 one-way back 200000 answers
     expect_counter 0 sm_tray_bytes '> 38000000'
     expect_counter 1 sm_tray_bytes '> 38000000'
 }
 
 test_both_ranks_of_a_pair_try_the_other_ways() {
     (($(nproc) >= 2)) || skip "ranks that share a core only pull"
-    run mpirun -n 2 --mca mpi_show_stats 1 prog_bounce long answers
+    run mpirun -n 2 --mca mpi_show_stats 1 prog_bounce 200000 answers
     expect_status 0
     expect_counter 0 sm_cma_bytes '>= 600000'
     expect_counter 1 sm_cma_bytes '>= 600000'
     # The receiver's choice says how the sender stores.
-    PINION_MCA_btl_sm_cma=0 bounce 2 long answers
+    PINION_MCA_btl_sm_cma=0 bounce 2 200000 answers
     expect_counter 0 sm_streamed_bytes '>= 600000'
     expect_counter 1 sm_streamed_bytes '>= 600000'
 }
