@@ -1,6 +1,8 @@
 #include "util/copy.h"
 
 #define PREFETCH_DISTANCE (2 * KIB)
+/* Streaming stores that are a larger power of two apart hold each other up, even fourfold. */
+#define STREAMS_APART (8 * KIB)
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -42,23 +44,48 @@ __attribute__((target("avx2"))) static void copy_fetching_avx2(char *to, const c
     util_copy_long(to + done, from + done, length - done);
 }
 
-__attribute__((target("avx2"))) static void copy_interleaved_avx2(char *to, const char *from,
-                                                                  size_t length)
+/* `to` is aligned if it `streams`. */
+__attribute__((target("avx2"))) static ALWAYS_INLINE void copy_line(char *to, const char *from,
+                                                                    bool streams)
 {
-    copy_vector(to, from);
-    size_t head = VECTOR - (uintptr_t)to % VECTOR;
-    /* Leaves util_copy_long() more than a vector. */
-    size_t part = (length - head - VECTOR - 1) / 4 / CACHE_LINE * CACHE_LINE;
-    for (size_t line = head; line < head + part; line += CACHE_LINE) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < 4; i++) {
-            size_t at = line + i * part;
+#pragma GCC unroll 2
+    for (size_t at = 0; at < CACHE_LINE; at += VECTOR) {
+        if (streams)
+            _mm256_stream_si256((__m256i *)(to + at),
+                                _mm256_loadu_si256((const __m256i *)(from + at)));
+        else
             copy_vector(to + at, from + at);
-            copy_vector(to + at + VECTOR, from + at + VECTOR);
+    }
+}
+
+__attribute__((target("avx2"))) static ALWAYS_INLINE void
+copy_in_parts(char *to, const char *from, size_t length, size_t parts, bool streams)
+{
+    size_t done = size_min(-(uintptr_t)to % CACHE_LINE, length);
+    util_copy(to, from, done);
+    for (size_t part; (part = (length - done) / parts / CACHE_LINE * CACHE_LINE) > 0;
+         done += parts * part) {
+        part = streams && parts > 1 ? size_min(part, STREAMS_APART) : part;
+        for (size_t line = done; line < done + part; line += CACHE_LINE) {
+#pragma GCC unroll 4
+            for (size_t i = 0; i < parts; i++)
+                copy_line(to + line + i * part, from + line + i * part, streams);
         }
     }
-    size_t done = head + 4 * part;
-    util_copy_long(to + done, from + done, length - done);
+    util_copy(to + done, from + done, length - done);
+    if (streams)
+        _mm_sfence(); /* no other store waits for these */
+}
+
+__attribute__((target("avx2"))) static void copy_with_avx2(char *to, const char *from,
+                                                           size_t length, unsigned manner)
+{
+    if (manner == UTIL_COPY_INTERLEAVED)
+        copy_in_parts(to, from, length, 4, false);
+    else if (manner == UTIL_COPY_STREAMING)
+        copy_in_parts(to, from, length, 1, true);
+    else
+        copy_in_parts(to, from, length, 4, true);
 }
 #endif
 
@@ -84,34 +111,14 @@ void util_copy_fetching(void *to, const void *from, size_t length)
     util_copy(to, from, length);
 }
 
-void util_copy_interleaved(void *to, const void *from, size_t length)
+void util_copy_with(void *to, const void *from, size_t length, unsigned manner)
 {
 #if defined(__x86_64__)
     if (likely(__builtin_cpu_supports("avx2"))) {
-        copy_interleaved_avx2(to, from, length);
+        copy_with_avx2(to, from, length, manner);
         return;
     }
 #endif
+    (void)manner;
     memcpy(to, from, length);
-}
-
-void util_copy_streaming(void *target, const void *source, size_t length)
-{
-#if defined(__x86_64__)
-    char *to = target;
-    const char *from = source;
-    size_t done = size_min(-(uintptr_t)to % CACHE_LINE, length);
-    util_copy(to, from, done);
-    for (; done + CACHE_LINE <= length; done += CACHE_LINE) {
-#pragma GCC unroll 4
-        for (size_t at = 0; at < CACHE_LINE; at += sizeof(__m128i))
-            _mm_stream_si128((__m128i *)(to + done + at),
-                             _mm_loadu_si128((const __m128i *)(from + done + at)));
-    }
-    util_copy(to + done, from + done, length - done);
-    /* No other store waits for these. */
-    _mm_sfence();
-#else
-    memcpy(target, source, length);
-#endif
 }

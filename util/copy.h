@@ -14,10 +14,16 @@
 void util_copy_long(void *to, const void *from, size_t length);
 /* Asks for each line well before it is read. */
 void util_copy_fetching(void *to, const void *from, size_t length);
-/* Four parts at once, which keeps more lines on their way. For a KiB or more. */
-void util_copy_interleaved(void *to, const void *from, size_t length);
-/* Stores past the caches, where the processor can, and so reads none of the lines that it fills. */
-void util_copy_streaming(void *target, const void *source, size_t length);
+
+enum util_copy_manner {
+    /* Stores past the caches, where the processor can, so that no line is read to be filled. */
+    UTIL_COPY_STREAMING = 1,
+    /* Four parts at once, which keeps more lines on their way from memory or a distant core. */
+    UTIL_COPY_INTERLEAVED = 2,
+};
+
+/* `manner` is either or both of those. It pays from about a KiB. */
+void util_copy_with(void *to, const void *from, size_t length, unsigned manner);
 
 /* At most UTIL_COPY_TINY bytes: two moves that may overlap cover each power-of-two range. */
 static ALWAYS_INLINE void util_copy_tiny(void *to, const void *from, size_t length)

@@ -16,12 +16,12 @@
 
 void sm_fill(enum sm_way way, void *to, const void *from, size_t length)
 {
-    if (length >= STREAMING_MIN && (way & SM_DISTANT) && (!sm.reused || (way & SM_UNCACHED))) {
-        util_copy_streaming(to, from, length);
+    if (length >= STREAMING_MIN && (way & SM_DISTANT) && !sm.reused) {
+        util_copy_with(to, from, length, UTIL_COPY_STREAMING);
         runtime_stats.sm_streamed_bytes += length;
-    } else if (length > SM_PAYLOAD_MAX) {
-        /* Only a message that outgrows a cache has such long parts. This reads memory faster. */
-        util_copy_interleaved(to, from, length);
+    } else if (length > SM_PAYLOAD_MAX || (length >= STREAMING_MIN && (way & SM_UNCACHED))) {
+        /* Such a source is likely in no cache, and this reads memory faster. */
+        util_copy_with(to, from, length, UTIL_COPY_INTERLEAVED);
     } else {
         util_copy(to, from, length);
     }
@@ -31,10 +31,8 @@ void sm_empty(enum sm_way way, void *to, const void *from, size_t length)
 {
     if (length < STREAMING_MIN || way == SM_BOUNCE || way >= SM_PULL)
         util_copy_fetching(to, from, length);
-    else if (way & SM_UNCACHED)
-        util_copy_streaming(to, from, length);
     else
-        util_copy_interleaved(to, from, length);
+        util_copy_with(to, from, length, way);
 }
 
 /* The fence waits for the stores so far. */
@@ -93,7 +91,7 @@ void sm_expect(struct btl_endpoint *endpoint, size_t length)
 {
     struct sm_peer *peer = sm_peer_of(endpoint);
     peer->eager = (struct sm_arrival){.length = length, .missing = length};
-    sm_choose_arrival(peer, &peer->eager, SM_DISTANT + 1);
+    sm_choose_arrival(peer, &peer->eager, SM_PULL);
 }
 
 void sm_copy_out(struct btl_endpoint *endpoint, void *to, const void *from, size_t length)

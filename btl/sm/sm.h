@@ -61,8 +61,9 @@ enum sm_record_kind {
 /* How a long message goes. The sender bounces it through shared memory in any of the first four. */
 enum sm_way {
     SM_BOUNCE,
-    SM_UNCACHED, /* a flag: the receiver empties that memory by streaming stores */
-    SM_DISTANT,  /* a flag: the sender fills it so, and the receiver reads four parts at once */
+    /* Two flags, for how the receiver empties that memory. sm_fill() has the sender's part. */
+    SM_UNCACHED = UTIL_COPY_STREAMING,
+    SM_DISTANT = UTIL_COPY_INTERLEAVED,
     SM_PULL = 4, /* the receiver copies straight from the sender's buffer */
     SM_SHARE,    /* and the sender straight into the receiver's, half each */
 };

@@ -133,8 +133,8 @@ static void give_piece(const struct coll_sm_call *call, int rank, char *data, si
         coll_sm_copy_in(call, data, block, piece);
         return;
     }
-    util_copy_interleaved(data, datatype_first_byte(call->send.type, block) + call->run.moved,
-                          piece);
+    util_copy_with(data, datatype_first_byte(call->send.type, block) + call->run.moved, piece,
+                   UTIL_COPY_INTERLEAVED);
     runtime_stats.coll_sm_copied_bytes += piece;
     coll_sm_count_lines(piece);
 }
@@ -147,8 +147,8 @@ static ALWAYS_INLINE void take_piece(const struct coll_sm_call *call, int rank, 
         coll_sm_copy_out(call, block, data, piece);
         return;
     }
-    util_copy_streaming(datatype_first_byte(call->receive.type, block) + call->run.moved, data,
-                        piece);
+    util_copy_with(datatype_first_byte(call->receive.type, block) + call->run.moved, data, piece,
+                   UTIL_COPY_STREAMING);
     runtime_stats.coll_sm_copied_bytes += piece;
     coll_sm_count_lines(piece);
 }
@@ -161,8 +161,8 @@ static ALWAYS_INLINE void copy_own_block(const struct coll_sm_call *call)
     if (from == to && from_type == to_type)
         return;
     if (unlikely(call->streams) && from_type->contiguous)
-        util_copy_streaming(datatype_first_byte(to_type, to), datatype_first_byte(from_type, from),
-                            call->to_move);
+        util_copy_with(datatype_first_byte(to_type, to), datatype_first_byte(from_type, from),
+                       call->to_move, UTIL_COPY_STREAMING);
     else if (likely(from_type->contiguous && to_type->contiguous))
         util_copy(datatype_first_byte(to_type, to), datatype_first_byte(from_type, from),
                   call->to_move);

@@ -124,16 +124,15 @@ test_answers_that_would_fit_a_ring_travel_in_bounce_buffers() {
     expect_counter 1 sm_tray_bytes '> 38000000'
 }
 
-test_both_ranks_of_a_pair_try_the_other_ways() {
+test_the_other_ways_get_their_trials() {
     (($(nproc) >= 2)) || skip "ranks that share a core only pull"
     run mpirun -n 2 --mca mpi_show_stats 1 prog_bounce 200000 answers
     expect_status 0
     expect_counter 0 sm_cma_bytes '>= 600000'
     expect_counter 1 sm_cma_bytes '>= 600000'
     # The receiver's choice says how the sender stores.
-    PINION_MCA_btl_sm_cma=0 bounce 2 200000 answers
-    expect_counter 0 sm_streamed_bytes '>= 600000'
-    expect_counter 1 sm_streamed_bytes '>= 600000'
+    PINION_MCA_btl_sm_cma=0 bounce 2 200000 one-way
+    expect_counter 0 sm_streamed_bytes '>= 1200000'
 }
 
 test_more_long_messages_than_are_invited_at_once_all_arrive() {

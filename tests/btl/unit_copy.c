@@ -83,14 +83,14 @@ UNIT_TEST(the_higher_rank_follows_the_lower_while_messages_go_both_ways)
     lower.choosers[SM_EAGER] = NULL;
 
     unsigned seen = 0;
-    for (int message = 0; message < 60; message++) {
+    for (int message = 0; message < 120; message++) {
         /* With CMA off, all that this does is to note the send. */
         assert_false(sm_lend(&lower.endpoint, from, LONGEST, NULL, NULL));
         way = receive(0, &higher);
         assert_int_equal(receive(1, &lower), way);
         seen |= 1U << way;
     }
-    assert_int_equal(seen, 7);
+    assert_int_equal(seen, 15);
     assert_null(lower.choosers[SM_EAGER]);
 
     /* Once it only receives, it chooses for itself. */
