@@ -7,6 +7,8 @@
 #include <time.h>
 
 #define NOT_RUN (-2.0)
+/* A job whose iterations are so slow that it is this many seconds late lets its turns go by. */
+#define OVERTIME 1.0
 
 double budget = 0.08;
 int turns, rank, ranks, peer;
@@ -104,12 +106,16 @@ static double time_pair(void)
 static double time_pair_in_turns(void)
 {
     timed_run(1);
+    double spent = 0;
     long iterations = warm_up(timed_run, budget / turns);
     for (int turn = 1; turn <= turns; turn++) {
         turns_pass();
+        if (spent > budget + OVERTIME)
+            continue;
         (turn == turns ? cleared_run : timed_run)(1 + iterations / 3);
         bool was_in_place = crossing_await();
         double seconds = timed_run(iterations);
+        spent += seconds;
         if (was_in_place && crossing_is_in_range() && rank == 0)
             row_print(&row, 1e6 * seconds / (double)iterations / operations);
     }

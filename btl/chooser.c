@@ -98,9 +98,9 @@ void btl_chooser_learn(struct btl_chooser *chooser, size_t length, unsigned way,
         class->batch[place] = class->batch[place - 1];
     class->batch[place] = cost;
 
-    /* A trial ends early if it is a quarter slower, and its times have stopped falling. */
-    bool hopeless = way != class->best && class->count > 1 && 4 * *class->batch > 5 * class->cost &&
-                    (place > 0 || 8 * cost > 7 * class->batch[1]);
+    /* A trial ends early if it is a quarter slower and no longer improving: CMA warms up slowly. */
+    bool hopeless = way != class->best && class->count > 2 && 4 * *class->batch > 5 * class->cost &&
+                    (place > 0 || cost > class->batch[1] - class->batch[1] / 32);
     if (class->count < BATCH && !hopeless)
         return;
     for (unsigned i = 0; i < BATCH - 2; i++)

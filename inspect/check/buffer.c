@@ -24,6 +24,15 @@ void buffer_describe(const struct buffer *buffer, struct finding *finding)
                 (void *)buffer->range.start);
 }
 
+void buffer_report_gone(const struct buffer *buffer, struct call finder, const char *title)
+{
+    struct finding finding;
+    finding_begin(&finding, FINDING_ERROR, title);
+    buffer_describe(buffer, &finding);
+    finding_add(&finding, place_of(finder), "finds it gone");
+    finding_report(&finding);
+}
+
 static const struct spans *spans_of(struct buffer *buffer)
 {
     if (buffer->count == 1)
@@ -216,13 +225,9 @@ void buffer_check_memory(struct buffer *buffer, struct call waiter, const void *
         (buffer->access == BUFFER_READ || buffer->home != HOME_HEAP || bounds_still_hold(buffer)))
         return;
     buffer->has_checksum = false;
-    struct finding finding;
-    finding_begin(&finding, FINDING_ERROR,
-                  has_returned ? "a request outlives the function whose variable is its buffer"
-                               : "a receive buffer was freed while its request was pending");
-    buffer_describe(buffer, &finding);
-    finding_add(&finding, place_of(waiter), "finds it gone");
-    finding_report(&finding);
+    buffer_report_gone(buffer, waiter,
+                       has_returned ? "a request outlives the function whose variable is its buffer"
+                                    : "a receive buffer was freed while its request was pending");
 }
 
 void buffer_close(struct buffer *buffer, struct call completer)

@@ -82,3 +82,4 @@ bool bounds_has_returned(const struct buffer *buffer, const void *frame);
 
 /* Adds the buffer's call to a finding: "reads 4 MPI_INT (16 bytes) at 0x1000". */
 void buffer_describe(const struct buffer *buffer, struct finding *finding);
+void buffer_report_gone(const struct buffer *buffer, struct call finder, const char *title);

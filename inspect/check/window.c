@@ -63,13 +63,9 @@ void window_check_memory(struct window *window, struct call call, const void *fr
     if (!has_returned && bounds_still_hold(memory))
         return;
     memory->home = HOME_NONE;
-    struct finding finding;
-    finding_begin(&finding, FINDING_ERROR,
-                  has_returned ? "a window outlives the function whose variable it exposes"
-                               : "a window's memory is freed before the window");
-    buffer_describe(memory, &finding);
-    finding_add(&finding, place_of(call), "finds it gone");
-    finding_report(&finding);
+    buffer_report_gone(memory, call,
+                       has_returned ? "a window outlives the function whose variable it exposes"
+                                    : "a window's memory is freed before the window");
 }
 
 int MPI_Win_attach(MPI_Win win, void *base, MPI_Aint size)
