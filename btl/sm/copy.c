@@ -82,7 +82,7 @@ void sm_choose_arrival(struct sm_peer *peer, struct sm_arrival *arrival, unsigne
 
 void sm_count_arrival(struct sm_arrival *arrival, size_t length)
 {
-    if ((arrival->missing -= length) == 0 && arrival->chooser)
+    if (length > 0 && (arrival->missing -= length) == 0 && arrival->chooser)
         btl_chooser_learn_message(arrival->chooser, arrival->length, arrival->way, arrival->began,
                                   util_now());
 }
