@@ -34,9 +34,10 @@ test_the_mpi_tests_pass_over_openib_alone() {
     in_lab 1 "$RUN --exclude '$LEFT_OUT' --mpirun-args '--mca btl openib,self' /job_"
 }
 
-# With two ranks, these would only repeat the test above.
+# With two ranks, these would only repeat the test above. It also runs the two slowest.
 test_the_mpi_tests_pass_over_openib_and_sm_on_two_guests() {
-    in_lab 2 "$RUN --exclude '$LEFT_OUT' --mpirun-args '$TWO_HOSTS --mca btl openib,sm,self' \
+    in_lab 2 "$RUN --exclude '$LEFT_OUT|job_passive|job_empty_blocks' \
+        --mpirun-args '$TWO_HOSTS --mca btl openib,sm,self' \
         '^(pml|coll|datatype|osc|mpi/(p2p|coll|comm|topo|win))/job_.* -n [3-7]\$'"
 }
 

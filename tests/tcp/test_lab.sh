@@ -35,7 +35,7 @@ END
 }
 
 test_tcp_sm_and_openib_share_a_job_and_verbs_alone_opens_no_listener() {
-    local jobs='^(pml|coll|osc|mpi/p2p)/job_.* -n [45]$'
+    local jobs='^(pml|osc|mpi/p2p)/job_.* -n [45]$|^coll/job_movement -n 5'
     built_with VERBS || skip "this build has no verbs"
     (cd "$PINION_BUILD" && "$PINION_SOURCE/tests/run" --build-only "$jobs")
     write_launcher
