@@ -12,7 +12,7 @@ struct machine {
     unsigned stall_every; /* one message in so many, at random, takes 4 ms longer */
     unsigned window;      /* so many more are started before the first ends */
     unsigned lacks;       /* so many of the last ways */
-    bool warms_slowly;    /* a way's first five messages take longer, each less so than the last */
+    bool warms_slowly;    /* a way's first five messages take longer, and unevenly */
 };
 
 static struct btl_chooser *chooser;
@@ -50,7 +50,7 @@ static uint64_t duration(const struct machine *machine, unsigned way, size_t len
     warmth = way == last_way ? warmth + 1 : 0;
     last_way = way;
     bool stalls = machine->stall_every && (unsigned)rand_r(&seed) % machine->stall_every == 0;
-    static const unsigned percent[] = {500, 340, 320, 240, 130, 100};
+    static const unsigned percent[] = {500, 300, 380, 220, 130, 100};
     unsigned slowness = machine->warms_slowly ? percent[size_min(warmth, 5)] : 100;
     return noisy(machine->during[way] * slowness / 100, length) + (stalls ? 4000000 : 0);
 }
