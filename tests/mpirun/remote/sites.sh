@@ -26,6 +26,19 @@ check_placement() {
     check_bindings
 }
 
+# From 32 ranks on a host, both engines would start them from threads.
+check_short_ranks() {
+    skip_if_sanitized "its library must be the first that is loaded"
+    hosts_make one
+    gcc -shared -fPIC -D_GNU_SOURCE -o late_fork.so \
+        "$PINION_SOURCE/tests/mpirun/remote/late_fork.c" -ldl
+    sed -i "s|env -i|& LD_PRELOAD=$PWD/late_fork.so|" "$hosts_folder/agent"
+    run timeout -k 1 $((20 * PINION_TIME_FACTOR)) mpirun "${hosts_agent[@]}" --host one:32 \
+        sh -c 'grep -l late_fork /proc/$PPID/maps' </dev/null
+    expect_status 0
+    expect_equal "$(wc -l <stdout)" 32
+}
+
 check_directly() {
     run "$PINION_MCA_plm_engine" --allow-run-as-root --map-by :OVERSUBSCRIBE -n 3 prog_rank
     expect_status 0

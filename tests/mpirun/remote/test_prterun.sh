@@ -17,6 +17,11 @@ test_ranks_run_where_they_were_mapped() {
     isolated check_placement
 }
 
+test_a_job_ends_even_if_its_ranks_end_at_once() {
+    use_engine prterun
+    isolated check_short_ranks
+}
+
 test_ranks_run_in_an_imitated_pbs_job() {
     use_engine prterun
     isolated check_pbs

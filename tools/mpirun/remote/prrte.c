@@ -100,6 +100,17 @@ static void add_remote_start(struct words *command, const struct dialect *dialec
     words_release(&agent);
 }
 
+/*
+ * A daemon would fork the ranks in threads, while its main thread reaps them. If a rank ends before
+ * its thread has noted the process id, the daemon waits for it for ever. That is so in Open MPI 4.1
+ * and up to PRRTE 4.1 (openpmix/prrte#2713).
+ */
+static void fork_in_main_thread(struct words *command, const struct dialect *dialect)
+{
+    words_add(command, dialect->parameter_option);
+    words_add_all(command, (char *[]){"odls_base_max_threads", "0", NULL});
+}
+
 /* ---- Where the ranks go ---- */
 
 /*
@@ -225,6 +236,7 @@ bool prrte_add_arguments(struct words *command, struct host_map *map, const stru
     words_add_all(command, dialect->options);
     words_add_all(command, (char *[]){"--allow-run-as-root", "--bind-to", "none", NULL});
     add_remote_start(command, dialect, &plan->mapping);
+    fork_in_main_thread(command, dialect);
     if (options->launcher.interface) {
         words_add(command, dialect->parameter_option);
         words_add(command, dialect->interface_parameter);
