@@ -206,6 +206,15 @@ LOOP(loop_of_pieces, move_long_cells, PIECES)
 LOOP(loop_of_long_runs, move_long_cells, LONG_RUN)
 LOOP(loop_of_medium_runs, move_long_cells, MEDIUM_RUN)
 
+static void loop_of_rows(const struct cells *cells)
+{
+    struct util_rows typed = {cells->typed, cells->stride}, packed = {cells->packed, cells->length};
+    if (cells->direction == PACK)
+        util_copy_rows(packed, typed, cells->length, cells->count);
+    else
+        util_copy_rows(typed, packed, cells->length, cells->count);
+}
+
 static const struct plan_piece *find_piece(const struct plan_shape *shape, size_t packed)
 {
     const struct plan_piece *piece = shape->pieces;
@@ -254,8 +263,10 @@ cells_loop *cells_choose_loop(struct cells *cells, struct plan_pass *room)
     case 16:
         return loop_of_16;
     default:
+        if (length > 128)
+            return cells->offsets ? loop_of_long_runs : loop_of_rows;
         if (length > PLAN_PASS_BYTES)
-            return length > 128 ? loop_of_long_runs : loop_of_medium_runs;
+            return loop_of_medium_runs;
         plan_pass_of_run(room, length);
         cells->pass = room;
         return loop_of_pass(cells);

@@ -3,6 +3,8 @@
 #define PREFETCH_DISTANCE (2 * KIB)
 /* Streaming stores that are a larger power of two apart hold each other up, even fourfold. */
 #define STREAMS_APART (8 * KIB)
+/* On a longer row, memcpy's aligned stores gain more than the call costs. */
+#define INLINE_ROW_MAX 512
 
 #if defined(__x86_64__)
 #include <immintrin.h>
@@ -87,6 +89,17 @@ __attribute__((target("avx2"))) static void copy_with_avx2(char *to, const char 
     else
         copy_in_parts(to, from, length, 4, true);
 }
+
+__attribute__((target("avx2"))) static void
+copy_rows_avx2(struct util_rows to, struct util_rows from, size_t length, size_t count)
+{
+    for (; count > 0; count--, to.first += to.stride, from.first += from.stride) {
+        size_t last = length - CACHE_LINE;
+        for (size_t at = 0; at < last; at += CACHE_LINE)
+            copy_line((char *)(to.first + at), (const char *)(from.first + at), false);
+        copy_line((char *)(to.first + last), (const char *)(from.first + last), false);
+    }
+}
 #endif
 
 void util_copy_long(void *to, const void *from, size_t length)
@@ -121,4 +134,16 @@ void util_copy_with(void *to, const void *from, size_t length, unsigned manner)
 #endif
     (void)manner;
     memcpy(to, from, length);
+}
+
+void util_copy_rows(struct util_rows to, struct util_rows from, size_t length, size_t count)
+{
+#if defined(__x86_64__)
+    if (length <= INLINE_ROW_MAX && likely(__builtin_cpu_supports("avx2"))) {
+        copy_rows_avx2(to, from, length, count);
+        return;
+    }
+#endif
+    for (; count > 0; count--, to.first += to.stride, from.first += from.stride)
+        memcpy((void *)to.first, (const void *)from.first, length);
 }

@@ -25,6 +25,14 @@ enum util_copy_manner {
 /* `manner` is either or both of those. It pays from about a KiB. */
 void util_copy_with(void *to, const void *from, size_t length, unsigned manner);
 
+struct util_rows {
+    uintptr_t first;
+    size_t stride; /* a negative one wraps */
+};
+
+/* Each row has at least CACHE_LINE bytes. */
+void util_copy_rows(struct util_rows to, struct util_rows from, size_t length, size_t count);
+
 /* At most UTIL_COPY_TINY bytes: two moves that may overlap cover each power-of-two range. */
 static ALWAYS_INLINE void util_copy_tiny(void *to, const void *from, size_t length)
 {
