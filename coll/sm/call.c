@@ -22,6 +22,8 @@
 #define SPINS 48
 /* Where two ranks swap, an early look takes away the line that the other is about to write. */
 #define FIRST_PAUSES 3
+/* Most waits among ranks that share cores are over within this many turns. */
+#define FIRST_YIELDS 4
 
 /* In the persistent collectives' subcontext, where no schedule has a tag of the internal kind. */
 enum {
@@ -127,6 +129,19 @@ static ALWAYS_INLINE bool spin(struct coll_sm_call *call)
     return false;
 }
 
+/* Spares each turn the clock and the lists of a full wait. Returns whether the call is over. */
+static bool yield_briefly(struct coll_sm_call *call)
+{
+    for (int turn = 0; turn < FIRST_YIELDS && runtime_wait_oversubscribed(); turn++) {
+        if (pml_poll())
+            break;
+        runtime_wait_yield();
+        if (can_advance(call) && call->advance(call))
+            return true;
+    }
+    return false;
+}
+
 static bool is_over(void *call)
 {
     return !((const struct coll_sm_call *)call)->waiting;
@@ -134,7 +149,7 @@ static bool is_over(void *call)
 
 void coll_sm_wait(struct coll_sm_call *call)
 {
-    if (spin(call))
+    if (spin(call) || yield_briefly(call))
         return;
     call->done = NULL;
     waiting_add(call);
