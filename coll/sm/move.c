@@ -126,31 +126,36 @@ static bool outgrows_cache(const struct coll_sm_call *call)
            (ranks + (size_t)blocks_posted(call)) * call->length >= (size_t)cache / 2 / sharers;
 }
 
+static inline bool is_streamed(const struct coll_sm_call *call, size_t piece)
+{
+    return unlikely(call->streams) && piece >= STREAM_MIN;
+}
+
+static void stream(char *to, const char *from, size_t piece, enum util_copy_manner manner)
+{
+    util_copy_with(to, from, piece, manner);
+    coll_sm_count_copy(piece);
+}
+
 static void give_piece(const struct coll_sm_call *call, int rank, char *data, size_t piece)
 {
     const void *block = block_of(&call->send, rank);
-    if (!call->streams || piece < STREAM_MIN) {
+    if (is_streamed(call, piece))
+        stream(data, datatype_first_byte(call->send.type, block) + call->run.moved, piece,
+               UTIL_COPY_INTERLEAVED);
+    else
         coll_sm_copy_in(call, data, block, piece);
-        return;
-    }
-    util_copy_with(data, datatype_first_byte(call->send.type, block) + call->run.moved, piece,
-                   UTIL_COPY_INTERLEAVED);
-    runtime_stats.coll_sm_copied_bytes += piece;
-    coll_sm_count_lines(piece);
 }
 
 static ALWAYS_INLINE void take_piece(const struct coll_sm_call *call, int rank, const char *data,
                                      size_t piece)
 {
     void *block = block_of(&call->receive, rank);
-    if (likely(!call->streams) || piece < STREAM_MIN) {
+    if (is_streamed(call, piece))
+        stream(datatype_first_byte(call->receive.type, block) + call->run.moved, data, piece,
+               UTIL_COPY_STREAMING);
+    else
         coll_sm_copy_out(call, block, data, piece);
-        return;
-    }
-    util_copy_with(datatype_first_byte(call->receive.type, block) + call->run.moved, data, piece,
-                   UTIL_COPY_STREAMING);
-    runtime_stats.coll_sm_copied_bytes += piece;
-    coll_sm_count_lines(piece);
 }
 
 static ALWAYS_INLINE void copy_own_block(const struct coll_sm_call *call)
@@ -300,8 +305,7 @@ static bool pull_block(const struct coll_sm_call *call, int rank)
         if (!endpoint->btl->copy_now(endpoint, false, to + done, key,
                                      size_min(call->length - done, DIRECT_MAX)))
             return false;
-    runtime_stats.coll_sm_copied_bytes += call->length;
-    coll_sm_count_lines(call->length);
+    coll_sm_count_copy(call->length);
     return true;
 }
 

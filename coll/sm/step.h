@@ -209,6 +209,12 @@ static inline void coll_sm_count_lines(size_t bytes)
         runtime_stats.coll_sm_lines += (bytes + CACHE_LINE - 1) / CACHE_LINE;
 }
 
+static inline void coll_sm_count_copy(size_t bytes)
+{
+    runtime_stats.coll_sm_copied_bytes += bytes;
+    coll_sm_count_lines(bytes);
+}
+
 /* The next `bytes` of the block at `address`, which has the type of the call's send buffer. */
 static ALWAYS_INLINE void coll_sm_copy_in(const struct coll_sm_call *call, char *data,
                                           const void *address, size_t bytes)
@@ -218,8 +224,7 @@ static ALWAYS_INLINE void coll_sm_copy_in(const struct coll_sm_call *call, char 
         util_copy(data, coll_displace(address, type->true_lb + (ptrdiff_t)call->run.moved), bytes);
     else if (bytes > 0)
         datatype_pack(type, address, call->run.moved, data, bytes);
-    runtime_stats.coll_sm_copied_bytes += bytes;
-    coll_sm_count_lines(bytes);
+    coll_sm_count_copy(bytes);
 }
 
 static ALWAYS_INLINE void coll_sm_copy_out(const struct coll_sm_call *call, void *address,
@@ -230,6 +235,5 @@ static ALWAYS_INLINE void coll_sm_copy_out(const struct coll_sm_call *call, void
         util_copy(coll_displace(address, type->true_lb + (ptrdiff_t)call->run.moved), data, bytes);
     else if (bytes > 0)
         datatype_unpack(type, address, call->run.moved, data, bytes);
-    runtime_stats.coll_sm_copied_bytes += bytes;
-    coll_sm_count_lines(bytes);
+    coll_sm_count_copy(bytes);
 }
