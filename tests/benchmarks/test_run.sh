@@ -91,6 +91,14 @@ test_jobs_that_take_turns_give_a_sample_for_each() {
     expect_match benchmark-results/pinion/plain@2.log.failed 'no such kind of row'
 }
 
+test_turns_alternate_and_do_not_overlap() {
+    head -c 8 /dev/zero >queue
+    prog_turns a 2:queue >>order &
+    prog_turns b 2:queue >>order
+    wait $!
+    expect_match order '^((aabb){3}|(bbaa){3})$'
+}
+
 test_a_job_that_fails_is_named() {
     need_namespace
     run "$benchmarks/run" --libraries pinion --rounds 1 nonsense/8

@@ -1,3 +1,4 @@
+// flags: -Wl,--wrap=btl_chooser_learn_message
 #include "btl/sm/sm.h"
 #include "runtime/stats.h"
 #include "unit.h"
@@ -102,12 +103,37 @@ UNIT_TEST(the_higher_rank_follows_the_lower_while_messages_go_both_ways)
     munmap(sm.inbox, size);
 }
 
+static int messages_timed;
+
+typeof(btl_chooser_learn_message) real_learn __asm__("__real_btl_chooser_learn_message");
+typeof(btl_chooser_learn_message) count_learn __asm__("__wrap_btl_chooser_learn_message");
+
+void count_learn(struct btl_chooser *chooser, size_t length, unsigned taken, uint64_t start,
+                 uint64_t end)
+{
+    messages_timed++;
+    real_learn(chooser, length, taken, start, end);
+}
+
+/* The first fragment of a loan holds no bytes, and begins no arrival. */
+UNIT_TEST(an_arrival_is_timed_once_even_if_a_loan_follows_it)
+{
+    struct sm_peer higher = {.local_rank = 1};
+    higher.shown[btl_chooser_class(LONGEST)] = SM_BOUNCE + 1; /* so no inbox is needed */
+    messages_timed = 0;
+    receive(0, &higher);
+    sm_copy_out(&higher.endpoint, to, from, 0);
+    assert_int_equal(messages_timed, 1);
+    free(higher.choosers[SM_EAGER]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_way_copies_the_bytes_and_no_others),
         cmocka_unit_test(both_kinds_of_store_get_a_trial_except_in_a_buffer_just_read),
         cmocka_unit_test(the_higher_rank_follows_the_lower_while_messages_go_both_ways),
+        cmocka_unit_test(an_arrival_is_timed_once_even_if_a_loan_follows_it),
     };
     runtime_params.btl_sm_cma = false;
     return cmocka_run_group_tests(tests, NULL, NULL);
